@@ -1,0 +1,496 @@
+// The rowbin plugin table: all that a host needs besides dlopen and dlsym.
+//
+// Versions. Within a major version slots, struct fields and constants are only ever appended.
+//
+// Sized structs. A struct that starts with `size` is zeroed by the caller, who sets `size` to its
+// sizeof; zero is every other field's default. A plugin reads a shorter struct as if the rest were
+// zero, and refuses a longer one unless the bytes that it does not know are zero. It fills an
+// output struct up to `size`. Pointers named `options` may be NULL.
+//
+// Errors. A slot returns a status, and on failure describes it in `error` unless that is NULL. A
+// failed call changes no object and makes none, but may have written to an output array. A plugin
+// never prints, aborts or exits.
+//
+// Memory and streams. `stream` is a cudaStream_t (NULL is the default stream); the CPU build
+// ignores it. Arguments are borrowed, never kept. Each slot that touches arrays is of one kind:
+//   [ingest]  takes host memory or the context's, validates it, and is complete on return.
+//   [compute] takes the context's memory and enqueues work on `stream`, so its arrays and objects
+//             must outlive that work. It waits only to check the contents that it relies on. With
+//             ROWBIN_UNCHECKED, or nothing to check, it can be captured in a CUDA graph; bad
+//             contents then give an unspecified result but never an access out of bounds.
+// An output array may have any strides that keep its elements apart, and must not overlap an
+// input. Row lists, offsets, node ids and indices are int32 or int64.
+//
+// Threads. Any number of threads may use one context and read one object at once. A slot that
+// takes a non-const object needs that object to itself. Objects and contexts may be destroyed in
+// any order, by the plugin that made them. After fork the CPU build keeps working, and the CUDA
+// build returns ROWBIN_WRONG_STATE.
+#ifndef ROWBIN_H
+#define ROWBIN_H
+
+#include "rowbin_array.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ROWBIN_RELEASE "0.1.0"
+
+#define ROWBIN_ABI_MAJOR 1
+#define ROWBIN_ABI_MINOR 0
+#define ROWBIN_ABI_VERSION ((ROWBIN_ABI_MAJOR << 16) | ROWBIN_ABI_MINOR)
+
+#define ROWBIN_MAX_ROWS 2147483647
+#define ROWBIN_MAX_FEATURES 134217728
+#define ROWBIN_MAX_SLOTS 2147483647
+#define ROWBIN_MAX_BINS 65536 // of one feature
+#define ROWBIN_MAX_CHANNELS 256
+
+// ---- Errors -------------------------------------------------------------------------------------
+
+typedef int32_t rowbin_status;
+enum {
+    ROWBIN_OK = 0,
+    ROWBIN_BAD_ARGUMENT = 1,   // a wrong value, shape or content
+    ROWBIN_BAD_TYPE = 2,       // a dtype that the argument cannot have
+    ROWBIN_WRONG_DEVICE = 3,   // an array in memory that the call cannot use
+    ROWBIN_OVER_LIMIT = 4,     // past one of the ROWBIN_MAX_ limits
+    ROWBIN_WRONG_STATE = 5,    // right arguments, but not for this object or process
+    ROWBIN_UNSUPPORTED = 6,    // asks for more than this plugin or machine offers
+    ROWBIN_OUT_OF_MEMORY = 7,  // memory or threads; a smaller call may work
+    ROWBIN_DEVICE_FAILURE = 8, // a CUDA error; after a fault in a kernel every later call fails
+};
+
+typedef struct rowbin_error {
+    rowbin_status status;
+    char message[508]; // names the argument, the position and the value
+} rowbin_error;
+
+// ---- Flags: each slot says which it takes, and refuses the others -------------------------------
+
+enum {
+    ROWBIN_UNCHECKED = 1 << 0,         // do not wait for the device to check contents
+    ROWBIN_IN_PLACE = 1 << 1,          // overwrite a metadata field at its present address
+    ROWBIN_COUNTS = 1 << 2,            // append a channel of row counts to a histogram
+    ROWBIN_ABSENT_IS_MISSING = 1 << 3, // an absent CSR entry is NaN rather than zero
+    ROWBIN_NO_SIMD = 1 << 4,           // baseline instructions only, as ROWBIN_SIMD=0 asks
+    ROWBIN_NO_AXES = 1 << 5,           // reduce no axis, so that each element is a group
+};
+
+// ---- Contexts -----------------------------------------------------------------------------------
+
+// One device, and the host threads that work for it.
+typedef struct rowbin_context rowbin_context;
+
+typedef struct rowbin_context_options {
+    uint32_t size;
+    uint32_t flags;  // ROWBIN_NO_SIMD
+    int32_t device;  // a CUDA ordinal; negative means 0. The CPU build ignores it
+    int32_t threads; // default: ROWBIN_NUM_THREADS, else the CPUs in the affinity mask
+} rowbin_context_options;
+
+typedef struct rowbin_context_info {
+    uint32_t size;
+    int32_t threads;
+    rowbin_device device;    // what an array in the context's memory says
+    const char *description; // for people, such as "CPU with AVX2"; lives as long as the context
+} rowbin_context_info;
+
+// ---- State: an object as plain arrays -----------------------------------------------------------
+
+typedef struct rowbin_named_array {
+    const char *name;
+    rowbin_array array;
+} rowbin_named_array;
+
+// Read-only arrays, laid out as exports are and row-major, that stay valid until `release` is
+// called. No two kinds of object share a name and `_from_state` slots pass over names that are not
+// theirs, so one list can hold a binner, bins and metadata. Each kind has a version among its
+// arrays, and a newer one is ROWBIN_UNSUPPORTED. docs/data-layout.md lists names and shapes.
+typedef struct rowbin_state {
+    int64_t count;
+    const rowbin_named_array *arrays;
+    void (*release)(struct rowbin_state *self);
+} rowbin_state;
+
+// ---- Metadata -----------------------------------------------------------------------------------
+
+// Labels, weights, queries and init scores in the context's memory. Every field takes any dtype:
+// numbers round to the nearest stored float and must stay finite, and queries take whole numbers.
+typedef struct rowbin_metadata rowbin_metadata;
+
+enum {
+    ROWBIN_FIELD_LABEL = 0,            // float32 [rows]
+    ROWBIN_FIELD_WEIGHT = 1,           // float32 [rows]
+    ROWBIN_FIELD_QUERY_BOUNDARIES = 2, // int32 [queries + 1]
+    ROWBIN_FIELD_QUERY_WEIGHT = 3,     // float32 [queries]: as given, else the mean row weight
+    ROWBIN_FIELD_INIT_SCORE = 4,       // float64 [rows, classes], stored class-major
+};
+
+enum {
+    ROWBIN_QUERY_AS_BOUNDARIES = 0, // [queries + 1], from 0 to rows, never falling
+    ROWBIN_QUERY_AS_SIZES = 1,      // [queries], adding up to rows
+    ROWBIN_QUERY_AS_IDS = 2,        // [rows]; an id may not come back after another
+};
+
+typedef struct rowbin_metadata_fields {
+    uint32_t size;
+    int32_t query_form; // ROWBIN_QUERY_AS_: how `queries` is given
+    int64_t rows;
+    const rowbin_array *label;
+    const rowbin_array *weight;
+    const rowbin_array *queries;
+    const rowbin_array *query_weight;
+    const rowbin_array *init_score; // [rows], [rows, classes], or flat and class-major
+} rowbin_metadata_fields;
+
+typedef struct rowbin_metadata_info {
+    uint32_t size;
+    int32_t classes; // 0 without init scores
+    int64_t rows;
+    int64_t queries; // 0 without queries
+} rowbin_metadata_info;
+
+// ---- Binners ------------------------------------------------------------------------------------
+
+// Where each feature's bins begin and end. Immutable host data that serves every context.
+typedef struct rowbin_binner rowbin_binner;
+
+// A matrix of any dtype: dense if `row_ptr` is NULL, else CSR. Rows of CSR need not be sorted, but
+// may not repeat a column.
+typedef struct rowbin_features {
+    uint32_t size;
+    uint32_t flags;              // none yet
+    const rowbin_array *values;  // dense [rows, features], or CSR [entries]
+    const rowbin_array *row_ptr; // [rows + 1], from 0 to entries
+    const rowbin_array *columns; // [entries]
+    int64_t features;            // CSR only
+} rowbin_features;
+
+// UTF-8 strings back to back, in host memory: string i is bytes[offsets[i]] up to offsets[i + 1].
+typedef struct rowbin_strings {
+    int64_t count;
+    const int64_t *offsets; // [count + 1], from 0; may be NULL if count is 0
+    const char *bytes;
+} rowbin_strings;
+
+// Names that a binner carries for its host. Category c of feature f is called
+// categories[first_category[f] + c].
+typedef struct rowbin_names {
+    uint32_t size;
+    uint32_t flags;         // none yet
+    rowbin_strings columns; // one per feature, or none
+    rowbin_strings categories;
+    const int64_t *first_category; // [features + 1], or NULL if no category has a name
+    rowbin_strings classes;        // what each label number stands for, if the labels were text
+} rowbin_names;
+
+typedef struct rowbin_fit_options {
+    uint32_t size;
+    uint32_t flags;          // ROWBIN_ABSENT_IS_MISSING
+    int32_t max_bin;         // default 255; counts the bins of zero and NaN
+    int32_t min_data_in_bin; // default 3
+    int64_t sample_rows;     // default 200,000; negative means every row
+    uint64_t seed;
+    const int32_t *categorical; // feature numbers, in host memory
+    int64_t categorical_count;
+    const rowbin_names *names;
+} rowbin_fit_options;
+
+// Numeric bins decided elsewhere, in host memory. Sparse rows omit the bin of an absent entry.
+typedef struct rowbin_edges {
+    uint32_t size;
+    uint32_t flags; // ROWBIN_ABSENT_IS_MISSING, which gives every feature a missing bin
+    int64_t features;
+    const int64_t *offsets;     // [features + 1]: each feature's part of `edges`
+    const double *edges;        // rising upper bounds; +inf may repeat, or be left implied
+    const uint8_t *has_missing; // [features]: non-zero adds a last bin for NaN. May be NULL
+    const rowbin_names *names;  // may be NULL
+} rowbin_edges;
+
+// Pointers into a binner, valid as long as it lives. Feature f has one slot per bin, from
+// feature_offsets[f] up to feature_offsets[f + 1].
+typedef struct rowbin_binner_info {
+    uint32_t size;
+    uint32_t flags; // ROWBIN_ABSENT_IS_MISSING
+    int64_t features;
+    int64_t slots;
+    const int32_t *feature_offsets; // [features + 1]
+    // [slots]. Numeric: the bin's inclusive upper bound, or NaN for the missing bin, which is the
+    // last. Categorical: the bin's category; bin 0 has -1 and takes missing, rare and unseen ones.
+    const double *edges;
+    const uint8_t *is_categorical; // [features]
+    const int32_t *missing_bins;   // [features]; -1 where NaN takes zero's bin
+    const int32_t *omitted_bins;   // [features]: the bin that sparse rows do not store
+    const rowbin_names *names;     // never NULL
+} rowbin_binner_info;
+
+// ---- Bins ---------------------------------------------------------------------------------------
+
+// Binned features, row by row, in the context's memory. Immutable.
+//   Sparse: `row_ptr` [rows + 1], and `values` that are slot numbers, ascending within a row. No
+//           feature's omitted bin is stored.
+//   Dense:  `values` [rows, features] of bin ids, and no `row_ptr`.
+typedef struct rowbin_bins rowbin_bins;
+
+enum {
+    ROWBIN_LAYOUT_AUTO = 0, // whichever takes fewer bytes; dense on a tie
+    ROWBIN_LAYOUT_SPARSE = 1,
+    ROWBIN_LAYOUT_DENSE = 2,
+};
+
+// Widths default to the narrowest that fit, and one that is too narrow is an error. Under
+// ROWBIN_LAYOUT_AUTO, a width that only the sparse layout has selects it.
+typedef struct rowbin_transform_options {
+    uint32_t size;
+    int32_t layout;
+    int32_t value_bits;   // 8 or 16; for sparse also 32
+    int32_t row_ptr_bits; // 16, 32 or 64
+} rowbin_transform_options;
+
+// The caller releases all four exports.
+typedef struct rowbin_row_wise_data {
+    uint32_t size;
+    int32_t is_sparse;
+    int32_t value_bits;
+    int32_t row_ptr_bits; // 0 if dense
+    int64_t value_count;
+    int64_t rows;
+    int64_t features;
+    int64_t slots;                  // the last feature offset
+    int64_t max_bins;               // of any one feature
+    rowbin_export *values;          // unsigned
+    rowbin_export *row_ptr;         // unsigned; NULL if dense
+    rowbin_export *feature_offsets; // int32 [features + 1]
+    rowbin_export *omitted_bins;    // int32 [features]
+} rowbin_row_wise_data;
+
+// Row-wise data held by the caller, in signed or unsigned integers.
+typedef struct rowbin_row_wise_arrays {
+    uint32_t size;
+    uint32_t flags; // none yet
+    const rowbin_array *values;
+    const rowbin_array *row_ptr;         // NULL for the dense layout
+    const rowbin_array *feature_offsets; // the first need not be 0
+    const rowbin_array *omitted_bins;    // -1, or NULL for all: an absent entry counts nowhere
+    int64_t slots;                       // bins_borrow only, as in rowbin_row_wise_data
+    int64_t max_bins;                    // likewise
+} rowbin_row_wise_arrays;
+
+// The bin of one feature in each of n rows: -1 where it is absent and nothing is omitted.
+typedef struct rowbin_lookup_args {
+    uint32_t size;
+    uint32_t flags;               // ROWBIN_UNCHECKED
+    const rowbin_array *rows;     // [n]; NULL means every row
+    const rowbin_array *features; // [n], or rank 0 for all rows; NULL means `feature`
+    int64_t feature;
+    const rowbin_array *out; // int32 [n]
+} rowbin_lookup_args;
+
+// Working memory for a compute call: in the context's memory, 16-byte aligned, of any contents, and
+// the call's alone until its work is done. Without it the call uses a stream-ordered pool.
+typedef struct rowbin_scratch {
+    void *data;
+    uint64_t bytes;
+} rowbin_scratch;
+
+// Exact sums of `values` per node, slot and channel, omitted bins included. Each value is first
+// rounded, half to even, to a multiple of 2^(e - b): 2^e is the least power of two not below its
+// channel's bound, and b = min(30, 53 - ceil(log2(total_rows))). A value that is not finite or
+// exceeds the bound is an error. With neither `rows` nor `node_ids`, all rows make one node.
+typedef struct rowbin_histogram_args {
+    uint32_t size;
+    uint32_t flags;                   // ROWBIN_COUNTS, ROWBIN_UNCHECKED
+    const rowbin_array *values;       // float32 [rows, channels], or [rows] for one channel
+    const rowbin_array *rows;         // a list of row numbers; repeats count again
+    const rowbin_array *node_offsets; // [nodes + 1], spanning `rows`; NULL means one node
+    const rowbin_array *node_ids;     // [rows], in place of a list; -1 skips the row
+    const rowbin_array *bound;        // float32 [channels]; default: the largest magnitudes
+    int64_t total_rows;               // default: the row count. Shards pass global figures
+    const rowbin_array *out; // float64 or float32 [nodes, slots, channels (+ 1 for counts)]
+    rowbin_scratch scratch;
+} rowbin_histogram_args;
+
+// ---- Is-max -------------------------------------------------------------------------------------
+
+// Finds the winner of each group of `x`. The lowest logical index wins a tie, -0 ties with +0, and
+// the first NaN beats everything. An empty group gets no 1 and index -1. With no `axes`, `offsets`
+// or ROWBIN_NO_AXES, the whole array is one group.
+typedef struct rowbin_is_max_args {
+    uint32_t size;
+    uint32_t flags; // ROWBIN_UNCHECKED, ROWBIN_NO_AXES
+    const rowbin_array *x;
+    const int32_t *axes; // reduced jointly: in host memory, in any order, negative from the end
+    int64_t axis_count;
+    const rowbin_array *offsets; // [segments + 1], spanning the vector `x`
+    // Either output may be NULL. The mask has x's shape and any dtype, and may be x itself. The
+    // index has x's shape with the reduced axes left out or of length 1, and counts row-major
+    // within them; for segments it is [segments] and holds positions in x.
+    const rowbin_array *mask;
+    const rowbin_array *index;
+    rowbin_scratch scratch;
+} rowbin_is_max_args;
+
+// ---- The table ----------------------------------------------------------------------------------
+
+typedef struct rowbin_api {
+    uint32_t size;       // of this table; a slot past it does not exist
+    uint32_t version;    // major << 16 | minor
+    const char *backend; // "cpu" or "cuda"
+    const char *release; // the plugin's ROWBIN_RELEASE
+
+    // ---- Since 1.0 ----
+
+    // Runs a kernel on `device` (negative means 0) to learn whether this build works here.
+    rowbin_status (*probe)(int32_t device, rowbin_error *error);
+
+    // No slot changes the calling thread's current CUDA device. Every destroy slot accepts NULL.
+    rowbin_status (*context_create)(const rowbin_context_options *options, rowbin_context **context,
+                                    rowbin_error *error);
+    void (*context_destroy)(rowbin_context *context);
+    rowbin_status (*context_get_info)(const rowbin_context *context, rowbin_context_info *info,
+                                      rowbin_error *error);
+
+    // Whose memory an address is, for hosts that are handed bare pointers.
+    rowbin_status (*locate)(const void *address, rowbin_device *device, rowbin_error *error);
+    // A writable, row-major, uninitialised array in the context's memory.
+    rowbin_status (*allocate)(const rowbin_context *context, const rowbin_dtype *dtype,
+                              int32_t ndim, const int64_t *shape, rowbin_export **array,
+                              rowbin_error *error);
+    // Copies after the stream's earlier work, and is complete on return. Either side may be host
+    // memory or the context's; they must not overlap.
+    rowbin_status (*copy)(const rowbin_context *context, void *to, const void *from, uint64_t bytes,
+                          void *stream, rowbin_error *error);
+    // Waits for the stream's work.
+    rowbin_status (*synchronize)(const rowbin_context *context, void *stream, rowbin_error *error);
+
+    // New metadata has no rows and no fields.
+    rowbin_status (*metadata_create)(const rowbin_context *context, rowbin_metadata **metadata,
+                                     rowbin_error *error);
+    void (*metadata_destroy)(rowbin_metadata *metadata);
+    // [ingest] Replaces the row count and all five fields, clearing those not given.
+    rowbin_status (*metadata_init)(rowbin_metadata *metadata, const rowbin_metadata_fields *fields,
+                                   void *stream, rowbin_error *error);
+    // [ingest] Each setter replaces one field, and NULL clears it. With ROWBIN_IN_PLACE the field
+    // must exist and keep its size; earlier exports then see the new values, as do those of
+    // derived query weights. Given query weights last until the queries are set again.
+    rowbin_status (*metadata_set_label)(rowbin_metadata *metadata, const rowbin_array *label,
+                                        uint32_t flags, void *stream, rowbin_error *error);
+    rowbin_status (*metadata_set_weights)(rowbin_metadata *metadata, const rowbin_array *weight,
+                                          uint32_t flags, void *stream, rowbin_error *error);
+    rowbin_status (*metadata_set_query)(rowbin_metadata *metadata, const rowbin_array *queries,
+                                        int32_t query_form, const rowbin_array *query_weight,
+                                        uint32_t flags, void *stream, rowbin_error *error);
+    rowbin_status (*metadata_set_init_score)(rowbin_metadata *metadata,
+                                             const rowbin_array *init_score, uint32_t flags,
+                                             void *stream, rowbin_error *error);
+    // Exports a ROWBIN_FIELD_ with no copy, or gives NULL if it is absent.
+    rowbin_status (*metadata_get)(const rowbin_metadata *metadata, int32_t field,
+                                  rowbin_export **array, rowbin_error *error);
+    rowbin_status (*metadata_get_info)(const rowbin_metadata *metadata, rowbin_metadata_info *info,
+                                       rowbin_error *error);
+    // No copy: each array says whether it is in host memory or the context's.
+    rowbin_status (*metadata_get_state)(const rowbin_metadata *metadata, rowbin_state **state,
+                                        rowbin_error *error);
+    // [ingest]
+    rowbin_status (*metadata_from_state)(const rowbin_context *context,
+                                         const rowbin_named_array *arrays, int64_t count,
+                                         void *stream, rowbin_metadata **metadata,
+                                         rowbin_error *error);
+
+    // [ingest] Finds LightGBM's bins for at least one row and one feature. Above `sample_rows` it
+    // reads, and validates, only the rows that binner_sample_rows names.
+    rowbin_status (*binner_fit)(const rowbin_context *context, const rowbin_features *features,
+                                const rowbin_fit_options *options, void *stream,
+                                rowbin_binner **binner, rowbin_error *error);
+    // The rows, ascending, that a fit with these options reads out of `total_rows`. Fitting on just
+    // those rows gives the same binner. `rows` is host memory, or NULL to learn `count` alone.
+    rowbin_status (*binner_sample_rows)(int64_t total_rows, const rowbin_fit_options *options,
+                                        int32_t *rows, int64_t *count, rowbin_error *error);
+    rowbin_status (*binner_from_edges)(const rowbin_edges *edges, rowbin_binner **binner,
+                                       rowbin_error *error);
+    void (*binner_destroy)(rowbin_binner *binner);
+    rowbin_status (*binner_get_info)(const rowbin_binner *binner, rowbin_binner_info *info,
+                                     rowbin_error *error);
+    // A binner's state is in host memory, and is how it passes from one build to the other.
+    rowbin_status (*binner_get_state)(const rowbin_binner *binner, rowbin_state **state,
+                                      rowbin_error *error);
+    rowbin_status (*binner_from_state)(const rowbin_named_array *arrays, int64_t count,
+                                       rowbin_binner **binner, rowbin_error *error);
+    // [ingest] Bins a matrix that has the binner's features and any number of rows.
+    rowbin_status (*binner_transform)(const rowbin_binner *binner, const rowbin_context *context,
+                                      const rowbin_features *features,
+                                      const rowbin_transform_options *options, void *stream,
+                                      rowbin_bins **bins, rowbin_error *error);
+
+    // [ingest] Copies data binned elsewhere, keeping its widths where the layout has them. A row
+    // has at most one entry per feature, and never the omitted bin.
+    rowbin_status (*bins_import)(const rowbin_context *context,
+                                 const rowbin_row_wise_arrays *arrays, void *stream,
+                                 rowbin_bins **bins, rowbin_error *error);
+    // Wraps compact arrays in the context's memory, for runtimes that trace or shard the exported
+    // arrays themselves. Borrowed bins serve compute calls only. Making and destroying them touches
+    // no device, and only the arrays must outlive enqueued work. `row_ptr` may span just a part of
+    // `values`. Contents, `slots` and `max_bins` go unchecked, as under ROWBIN_UNCHECKED.
+    rowbin_status (*bins_borrow)(const rowbin_context *context,
+                                 const rowbin_row_wise_arrays *arrays, rowbin_bins **bins,
+                                 rowbin_error *error);
+    void (*bins_destroy)(rowbin_bins *bins);
+    // No copy.
+    rowbin_status (*bins_get_row_wise_data)(const rowbin_bins *bins, rowbin_row_wise_data *data,
+                                            rowbin_error *error);
+    // No copy: each array says whether it is in host memory or the context's.
+    rowbin_status (*bins_get_state)(const rowbin_bins *bins, rowbin_state **state,
+                                    rowbin_error *error);
+    // [ingest]
+    rowbin_status (*bins_from_state)(const rowbin_context *context,
+                                     const rowbin_named_array *arrays, int64_t count, void *stream,
+                                     rowbin_bins **bins, rowbin_error *error);
+    // [ingest] Copies the listed rows, in order and with repeats. The layout and the widths stay,
+    // except that `row_ptr` widens if it must.
+    rowbin_status (*bins_take)(const rowbin_bins *bins, const rowbin_array *rows, void *stream,
+                               rowbin_bins **taken, rowbin_error *error);
+    // [compute]
+    rowbin_status (*bins_lookup)(const rowbin_bins *bins, const rowbin_lookup_args *args,
+                                 void *stream, rowbin_error *error);
+    // [compute] Looks up every feature of every row, into int32 [rows, features].
+    rowbin_status (*bins_to_dense)(const rowbin_bins *bins, const rowbin_array *out, void *stream,
+                                   rowbin_error *error);
+    // [compute]
+    rowbin_status (*bins_histogram)(const rowbin_bins *bins, const rowbin_histogram_args *args,
+                                    void *stream, rowbin_error *error);
+    // [compute] The default bound, which shards reduce by max: each channel's largest magnitude
+    // in `values`, or 0 if there are no rows, into float32 [channels]. Flags: ROWBIN_UNCHECKED.
+    rowbin_status (*histogram_bound)(const rowbin_context *context, const rowbin_array *values,
+                                     const rowbin_array *out, uint32_t flags, void *stream,
+                                     rowbin_error *error);
+    // A scratch size holds for one context and layout of the arguments, whose `data` is not read.
+    rowbin_status (*bins_histogram_scratch_bytes)(const rowbin_bins *bins,
+                                                  const rowbin_histogram_args *args,
+                                                  uint64_t *bytes, rowbin_error *error);
+
+    // [compute] Writes 1 at a logical row-major index of `out` and 0 elsewhere; -1 writes only
+    // zeros. A non-NULL `index_array` holds the index, as its one element, in place of `index`.
+    // Flags: ROWBIN_UNCHECKED.
+    rowbin_status (*fill_is_max)(const rowbin_context *context, const rowbin_array *out,
+                                 int64_t index, const rowbin_array *index_array, uint32_t flags,
+                                 void *stream, rowbin_error *error);
+    // [compute]
+    rowbin_status (*is_max)(const rowbin_context *context, const rowbin_is_max_args *args,
+                            void *stream, rowbin_error *error);
+    rowbin_status (*is_max_scratch_bytes)(const rowbin_context *context,
+                                          const rowbin_is_max_args *args, uint64_t *bytes,
+                                          rowbin_error *error);
+} rowbin_api;
+
+// A plugin's one symbol. Pass ROWBIN_ABI_VERSION. The table is constant and lives as long as the
+// process; it is NULL if the plugin lacks that major version. A plugin of an older minor version
+// answers too, with a smaller `size`.
+const rowbin_api *rowbin_get_api(uint32_t version);
+typedef const rowbin_api *rowbin_get_api_function(uint32_t version);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
