@@ -1,0 +1,23 @@
+# `make help` lists the targets. Each file in scripts/make/ holds one part of the build.
+
+BUILD ?= build
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SUFFIXES:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+FIRST_PARTS := scripts/make/compile.mk scripts/make/libraries.mk scripts/make/test.mk
+include $(FIRST_PARTS) $(filter-out $(FIRST_PARTS),$(sort $(wildcard scripts/make/*.mk)))
+
+.PHONY: all clean help
+all: libraries ## Build the libraries and the command
+
+clean: ## Remove what was built
+	rm -rf $(BUILD)
+
+help: ## List the targets and settings
+	@echo "Targets:"
+	@sed -n 's/^\([a-z-]*\):.* ## /  \1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 20
+	@echo "Settings:"
+	@sed -n 's/^## \([A-Z_]*=[^ ]*\) */  \1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 20

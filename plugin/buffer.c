@@ -1,0 +1,50 @@
+#include "plugin/buffer.h"
+
+#include <stdlib.h>
+
+#include "kernels/backend/device.h"
+
+static void release_held(rb_call *call, void *buffer) { rb_buffer_release(buffer); }
+
+static rowbin_status create(rb_call *call, rowbin_device memory, size_t bytes, rb_buffer **out) {
+    rb_buffer *buffer = malloc(sizeof *buffer);
+    RB_REQUIRE_ALLOCATED(call->error, buffer, sizeof *buffer);
+    *buffer = (rb_buffer){.bytes = bytes, .memory = memory, .references = 1};
+    rowbin_status status = memory.type == ROWBIN_DEVICE_CPU
+                               ? rb_host_allocate(bytes, &buffer->data, call->error)
+                               : rb_device_allocate(call, bytes, &buffer->data);
+    if (status != ROWBIN_OK) {
+        free(buffer);
+        return status;
+    }
+    RB_TRY(rb_call_hold(call, release_held, buffer));
+    *out = buffer;
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_buffer_create(rb_call *call, size_t bytes, rb_buffer **buffer) {
+    return create(call, call->device->memory, bytes, buffer);
+}
+
+rowbin_status rb_host_buffer_create(rb_call *call, size_t bytes, rb_buffer **buffer) {
+    return create(call, (rowbin_device){ROWBIN_DEVICE_CPU, 0}, bytes, buffer);
+}
+
+rb_buffer *rb_buffer_retain(rb_buffer *buffer) {
+    if (buffer) {
+        buffer->references++;
+    }
+    return buffer;
+}
+
+void rb_buffer_release(rb_buffer *buffer) {
+    if (!buffer || --buffer->references > 0) {
+        return;
+    }
+    if (buffer->memory.type == ROWBIN_DEVICE_CPU) {
+        free(buffer->data);
+    } else {
+        rb_device_free(buffer->memory, buffer->data);
+    }
+    free(buffer);
+}

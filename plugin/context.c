@@ -1,0 +1,124 @@
+#include "plugin/context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/backend/device.h"
+#include "plugin/arguments.h"
+#include "plugin/slots.h"
+
+static bool avx2_is_usable(uint32_t flags) {
+    const char *setting = secure_getenv("ROWBIN_SIMD");
+    if ((flags & ROWBIN_NO_SIMD) || (setting && strcmp(setting, "0") == 0)) {
+        return false;
+    }
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+#else
+    return false;
+#endif
+}
+
+static rowbin_status open_device(rb_device *device, const rowbin_context_options *options,
+                                 rowbin_error *error) {
+    // Threads inherit the floating-point mode, so they are started from within a call.
+    rb_call call;
+    RB_TRY(rb_call_begin(&call, NULL, NULL, error));
+    RB_TRY(rb_call_end(&call, rb_pool_create(options->threads, &device->pool, error)));
+    device->avx2 = avx2_is_usable(options->flags);
+    return rb_device_open(device, options->device, error);
+}
+
+rowbin_status rb_context_create(const rowbin_context_options *given, rowbin_context **context,
+                                rowbin_error *error) {
+    rowbin_context_options options;
+    RB_REQUIRE_GIVEN(error, context);
+    RB_TRY(RB_READ_OPTIONS(error, &options, given));
+    RB_TRY(rb_check_flags(options.flags, ROWBIN_NO_SIMD, error));
+    rowbin_context *created = malloc(sizeof *created);
+    RB_REQUIRE_ALLOCATED(error, created, sizeof *created);
+    *created = (rowbin_context){.references = 1};
+    rowbin_status status = open_device(&created->device, &options, error);
+    if (status == ROWBIN_OK) {
+        *context = created;
+    } else {
+        rb_context_destroy(created);
+    }
+    return status;
+}
+
+rowbin_context *rb_context_retain(const rowbin_context *context) {
+    rowbin_context *shared = (rowbin_context *)context;
+    shared->references++;
+    return shared;
+}
+
+void rb_context_destroy(rowbin_context *context) {
+    if (context && --context->references == 0) {
+        rb_device_close(&context->device);
+        rb_pool_destroy(context->device.pool);
+        free(context);
+    }
+}
+
+rowbin_status rb_context_get_info(const rowbin_context *context, rowbin_context_info *info,
+                                  rowbin_error *error) {
+    RB_REQUIRE_GIVEN(error, context);
+    rowbin_context_info ours = {.threads = rb_pool_threads(context->device.pool),
+                                .device = context->device.memory,
+                                .description = context->device.description};
+    return rb_write_sized(info, &ours, sizeof ours, "info", error);
+}
+
+rowbin_status rb_begin_compute(rb_call *call, const rowbin_context *context, void *stream,
+                               rowbin_error *error) {
+    RB_REQUIRE_GIVEN(error, context);
+    return rb_call_begin(call, &context->device, stream, error);
+}
+
+rowbin_status rb_begin_ingest(rb_call *call, const rowbin_context *context, void *stream,
+                              rowbin_error *error) {
+    RB_TRY(rb_begin_compute(call, context, stream, error));
+    call->may_wait = true;
+    rowbin_status status = rb_synchronize(call); // refuses a capture before it can be spoiled
+    return status == ROWBIN_OK ? status : rb_call_end(call, status);
+}
+
+rowbin_status rb_take_scratch(rb_call *call, rowbin_scratch given, size_t bytes, void **scratch) {
+    *scratch = given.data;
+    if (bytes == 0) {
+        return ROWBIN_OK;
+    }
+    if (!given.data) {
+        return rb_scratch(call, bytes, scratch);
+    }
+    RB_REQUIRE(call->error, given.bytes >= bytes,
+               "scratch has %" PRIu64 " bytes, but this call needs %zu", given.bytes, bytes);
+    RB_REQUIRE(call->error, (uintptr_t)given.data % 16 == 0,
+               "scratch is at %p, which is not a multiple of 16", given.data);
+    return ROWBIN_OK;
+}
+
+static rowbin_status run_probe(rb_call *call) {
+    const int32_t sent = 0x726f7762;
+    int32_t *word, received;
+    RB_TRY(RB_SCRATCH(call, 1, &word));
+    RB_TRY(rb_device_echo(call, sent, word));
+    RB_TRY(rb_copy(call, &received, word, sizeof received));
+    RB_REQUIRE_AS(ROWBIN_DEVICE_FAILURE, call->error, received == sent,
+                  "a test kernel ran on %s but gave a wrong result", call->device->description);
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_probe(int32_t device, rowbin_error *error) {
+    rowbin_context_options options = {.size = sizeof options, .device = device, .threads = 1};
+    rowbin_context *context;
+    RB_TRY(rb_context_create(&options, &context, error));
+    rb_call call;
+    rowbin_status status = rb_begin_compute(&call, context, NULL, error);
+    if (status == ROWBIN_OK) {
+        status = rb_call_end(&call, run_probe(&call));
+    }
+    rb_context_destroy(context);
+    return status;
+}

@@ -1,0 +1,16 @@
+// Reading one element back from wherever it lives, mostly to quote it in an error.
+#pragma once
+
+#include "kernels/common/call.h"
+#include "kernels/common/matrix.h"
+
+typedef struct rb_element {
+    double real;
+    int64_t integer; // 0 for a float dtype
+    char text[32];   // the shortest that reads back the same
+} rb_element;
+
+// Waits for the call's work if the vector is on a GPU.
+rowbin_status rb_fetch(rb_call *call, rb_vector vector, int64_t i, rb_element *element);
+
+rb_element rb_element_of(double value);

@@ -1,0 +1,18 @@
+// A caller's feature matrix, as fit and transform take it.
+#pragma once
+
+#include "kernels/common/call.h"
+#include "kernels/common/matrix.h"
+
+typedef struct rb_features {
+    int64_t rows, features;
+    bool is_csr;
+    rb_matrix dense;
+    rb_vector row_ptr, columns, values; // CSR; all three on the host, or all on the device
+} rb_features;
+
+// Checks shapes, limits and the contents of row_ptr. Columns are for whoever reads them to check.
+rowbin_status rb_read_features(rb_call *call, const rowbin_features *given, rb_features *features);
+
+// Words the error for a CSR entry whose column is out of range, or else is repeated in its row.
+rowbin_status rb_refuse_entry(rb_call *call, const rb_features *features, int64_t entry);

@@ -1,0 +1,38 @@
+# The two plugins and the loader.
+
+LOADER := $(BUILD)/lib/librowbin.so
+CPU_PLUGIN := $(BUILD)/lib/librowbin_cpu.so
+CUDA_PLUGIN := $(BUILD)/lib/librowbin_cuda.so
+SONAME := librowbin.so.1
+
+CORE_OBJECTS := $(call objects,$(wildcard plugin/*.c plugin/*/*.c kernels/common/*.c))
+CPU_OBJECTS := $(call objects,$(wildcard kernels/cpu/*.c))
+CUDA_OBJECTS := $(call objects,$(wildcard kernels/cuda/*.cu))
+
+# nodelete: exports and their deleters may outlive the host's handle.
+LINK_PLUGIN = $(LINK) -shared -Wl,-soname,$(@F),--version-script=plugin/exports.map,-z,nodelete \
+	$(if $(SANITIZE),,-Wl,--no-undefined)
+CUDA_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -l:libstdc++.a -static-libgcc \
+	-Wl,--exclude-libs,ALL,--gc-sections -ldl -lrt
+
+# For a program in $(BUILD)/bin or a folder beside it.
+LOADER_LIBS := -L$(BUILD)/lib -lrowbin -Wl,-rpath,'$$ORIGIN/../lib'
+
+.PHONY: libraries
+libraries: $(LOADER) $(CPU_PLUGIN) $(if $(filter 1,$(CUDA)),$(CUDA_PLUGIN))
+ifeq ($(NVCC_PATH)$(origin CUDA),file)
+	@echo "nvcc was not found, so only the CPU build was made." >&2
+endif
+
+$(CPU_PLUGIN): $(CORE_OBJECTS) $(CPU_OBJECTS) plugin/exports.map
+	$(call step,LINK) $(LINK_PLUGIN) $(filter %.o,$^) -lm -o $@
+
+$(CUDA_PLUGIN): $(CORE_OBJECTS) $(CUDA_OBJECTS) plugin/exports.map
+	$(call step,LINK) $(LINK_PLUGIN) $(filter %.o,$^) $(CUDA_LIBS) -lm -o $@
+
+$(BUILD)/lib/$(SONAME): $(call objects,$(wildcard host/loader/*.c)) host/loader/exports.map
+	$(call step,LINK) $(LINK) -shared -Wl,-soname,$(SONAME),--version-script=host/loader/exports.map \
+		$(filter %.o,$^) -ldl -o $@
+
+$(LOADER): $(BUILD)/lib/$(SONAME)
+	@ln -sf $(SONAME) $@

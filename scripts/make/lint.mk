@@ -1,0 +1,26 @@
+# Format and static checks. Other parts of the build add their own to `lint`.
+
+## FILES=LIST     Lint or format only these files
+
+FILES ?= $(shell find abi host kernels plugin scripts tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+TIDIED := $(addprefix tidy/,$(filter %.c,$(FILES)))
+
+.PHONY: lint lint-format lint-warnings lint-tools format $(TIDIED)
+lint: lint-format $(TIDIED) lint-warnings ## Check format, static analysis, warnings and types
+
+lint-tools:
+	@scripts/install-packages clang-format clang-tidy
+
+lint-format: lint-tools
+	@clang-format --dry-run -Werror $(FILES)
+
+$(TIDIED): tidy/%: lint-tools test-tools
+	@echo '  TIDY  $*'
+	@clang-tidy --quiet $* -- -std=c11 $(PREPROCESS) $(WARNINGS) $(TIDY_FLAGS) -fno-caret-diagnostics \
+		$(if $(filter %_tmpl.c,$*),-DRB_ISA_AVX2 $(AVX2_FLAGS))
+
+lint-warnings:
+	@$(MAKE) BUILD=$(BUILD)/strict WERROR=1 CUDA_ARCH=$(lastword $(CUDA_ARCH)) suite
+
+format: lint-tools ## Rewrite the sources in the house format
+	@clang-format -i $(FILES)
