@@ -4,7 +4,21 @@
 #include "plugin/element.h"
 #include "plugin/feed.h"
 
+static int64_t find_bad_on_host(rb_vector vector, rb_index_rule rule) {
+    rule.holds_start = rule.holds_end = true;
+    for (int64_t i = 0; i < vector.length; i++) {
+        if (rb_breaks_rule(vector, i, rule)) {
+            return i;
+        }
+    }
+    return -1;
+}
+
 static rowbin_status find_bad(rb_call *call, rb_vector vector, rb_index_rule rule, int64_t *bad) {
+    if (!call->device) {
+        *bad = find_bad_on_host(vector, rule);
+        return ROWBIN_OK;
+    }
     const struct rb_held *mark = call->held;
     rb_fault *fault;
     RB_TRY(rb_fault_create(call, &fault));
