@@ -29,6 +29,12 @@ static rowbin_status open_device(rb_device *device, const rowbin_context_options
     return rb_device_open(device, options->device, error);
 }
 
+static void close_context(rowbin_context *context) {
+    rb_device_close(&context->device);
+    rb_pool_destroy(context->device.pool);
+    free(context);
+}
+
 rowbin_status rb_context_create(const rowbin_context_options *given, rowbin_context **context,
                                 rowbin_error *error) {
     rowbin_context_options options;
@@ -42,7 +48,7 @@ rowbin_status rb_context_create(const rowbin_context_options *given, rowbin_cont
     if (status == ROWBIN_OK) {
         *context = created;
     } else {
-        rb_context_destroy(created);
+        close_context(created);
     }
     return status;
 }
@@ -55,9 +61,7 @@ rowbin_context *rb_context_retain(const rowbin_context *context) {
 
 void rb_context_destroy(rowbin_context *context) {
     if (context && --context->references == 0) {
-        rb_device_close(&context->device);
-        rb_pool_destroy(context->device.pool);
-        free(context);
+        close_context(context);
     }
 }
 
@@ -119,6 +123,6 @@ rowbin_status rb_probe(int32_t device, rowbin_error *error) {
     if (status == ROWBIN_OK) {
         status = rb_call_end(&call, run_probe(&call));
     }
-    rb_context_destroy(context);
+    close_context(context);
     return status;
 }
