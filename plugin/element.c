@@ -35,3 +35,15 @@ rowbin_status rb_fetch(rb_call *call, rb_vector vector, int64_t i, rb_element *e
              vector.dtype == RB_UINT64 ? "%" PRIu64 : "%" PRId64, element->integer);
     return ROWBIN_OK;
 }
+
+rowbin_status rb_find_segment(rb_call *call, rb_vector offsets, int64_t position,
+                              int64_t *segment) {
+    *segment = 0;
+    for (int64_t past = offsets.length - 1; past - *segment > 1;) {
+        int64_t middle = (*segment + past) / 2;
+        rb_element start;
+        RB_TRY(rb_fetch(call, offsets, middle, &start));
+        *(start.integer <= position ? segment : &past) = middle;
+    }
+    return ROWBIN_OK;
+}

@@ -14,3 +14,6 @@ typedef struct rb_element {
 rowbin_status rb_fetch(rb_call *call, rb_vector vector, int64_t i, rb_element *element);
 
 rb_element rb_element_of(double value);
+
+// The last of the segments between valid `offsets` that does not start after `position`.
+rowbin_status rb_find_segment(rb_call *call, rb_vector offsets, int64_t position, int64_t *segment);

@@ -51,13 +51,8 @@ rowbin_status rb_read_features(rb_call *call, const rowbin_features *given, rb_f
 }
 
 rowbin_status rb_refuse_entry(rb_call *call, const rb_features *x, int64_t entry) {
-    int64_t row = 0;
-    for (int64_t past = x->rows; past - row > 1;) {
-        int64_t middle = (row + past) / 2;
-        rb_element start;
-        RB_TRY(rb_fetch(call, x->row_ptr, middle, &start));
-        *(start.integer <= entry ? &row : &past) = middle;
-    }
+    int64_t row;
+    RB_TRY(rb_find_segment(call, x->row_ptr, entry, &row));
     rb_element column;
     RB_TRY(rb_fetch(call, x->columns, entry, &column));
     RB_REQUIRE(call->error, column.integer >= 0 && column.integer < x->features,
