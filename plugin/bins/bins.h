@@ -1,4 +1,5 @@
-// The bins object.
+// The bins object. One is drafted on the stack, from buffers that the call holds, and published
+// once it is whole.
 #pragma once
 
 #include "kernels/common/row_wise.h"
@@ -9,4 +10,24 @@ struct rowbin_bins {
     rb_row_wise data;
     // What keeps `data` alive; all NULL in borrowed bins.
     rb_buffer *values, *row_ptr, *feature_offsets, *omitted_bins;
+    const char *null_array; // a borrowed array whose data is NULL, so that only sizes can be asked
 };
+
+// For a compute call: refuses NULL, and bins that were borrowed without their data.
+rowbin_status rb_require_readable(const rowbin_bins *bins, rowbin_error *error);
+// For any other: refuses NULL, and borrowed bins.
+rowbin_status rb_require_owned(const rowbin_bins *bins, rowbin_error *error);
+
+// The narrowest widths that fit.
+int rb_least_value_bytes(const rb_row_wise *data, bool is_sparse);
+int rb_least_row_ptr_bytes(int64_t value_count);
+
+// Gives a draft its features, from valid arrays in host memory.
+rowbin_status rb_draft_features(rb_call *call, rowbin_bins *draft, int64_t features,
+                                const int32_t *feature_offsets, const int32_t *omitted_bins);
+
+// Makes room for the rows, values and widths that the draft's `data` states.
+rowbin_status rb_draft_rows(rb_call *call, rowbin_bins *draft, rb_destination *destination);
+
+rowbin_status rb_publish_bins(const rowbin_context *context, const rowbin_bins *draft,
+                              rowbin_bins **bins, rowbin_error *error);
