@@ -22,8 +22,26 @@ static bool read_at(int file, void *to, size_t bytes, uint64_t offset) {
     return pread(file, to, bytes, (off_t)offset) == (ssize_t)bytes;
 }
 
+// The linker's name for the loader's own ELF header.
+extern const ElfW(Ehdr) OWN_HEADER __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+
+static bool lies_within(uint64_t offset, uint64_t bytes, uint64_t size) {
+    return bytes <= size && offset <= size - bytes;
+}
+
 // dlopen maps segments without looking at the file's size, and dies of SIGBUS on a cut one.
-static rowbin_status check_segments(int file, rowbin_error *reason) {
+static bool is_whole(int file, const ElfW(Ehdr) * header, uint64_t size) {
+    for (int i = 0; i < header->e_phnum; i++) {
+        ElfW(Phdr) segment;
+        if (!read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment) ||
+            !lies_within(segment.p_offset, segment.p_filesz, size)) {
+            return false;
+        }
+    }
+    return lies_within(header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize, size);
+}
+
+static rowbin_status check_contents(int file, rowbin_error *reason) {
     struct stat facts;
     ElfW(Ehdr) header;
     if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) {
@@ -32,18 +50,18 @@ static rowbin_status check_segments(int file, rowbin_error *reason) {
     if (facts.st_size == 0) {
         return report(reason, ROWBIN_UNSUPPORTED, "the file is empty");
     }
-    if (!read_at(file, &header, sizeof header, 0) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-        header.e_phentsize != sizeof(ElfW(Phdr))) {
-        return report(reason, ROWBIN_UNSUPPORTED, "not a shared library for this machine");
+    if (!read_at(file, &header, SELFMAG, 0) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+        return report(reason, ROWBIN_UNSUPPORTED, "not a shared library");
     }
-    uint64_t size = facts.st_size;
-    for (int i = 0; i < header.e_phnum; i++) {
-        ElfW(Phdr) segment;
-        if (!read_at(file, &segment, sizeof segment, header.e_phoff + i * sizeof segment) ||
-            segment.p_filesz > size || segment.p_offset > size - segment.p_filesz) {
-            return report(reason, ROWBIN_UNSUPPORTED, "the file is cut short at %lld bytes",
-                          (long long)size);
-        }
+    bool has_header = read_at(file, &header, sizeof header, 0);
+    // dlopen would say that a file for another processor does not exist.
+    if (has_header && (header.e_machine != OWN_HEADER.e_machine ||
+                       header.e_ident[EI_CLASS] != OWN_HEADER.e_ident[EI_CLASS])) {
+        return report(reason, ROWBIN_UNSUPPORTED, "it was built for another kind of processor");
+    }
+    if (!has_header || !is_whole(file, &header, facts.st_size)) {
+        return report(reason, ROWBIN_UNSUPPORTED, "the file is cut short at %lld bytes",
+                      (long long)facts.st_size);
     }
     return ROWBIN_OK;
 }
@@ -53,7 +71,7 @@ static rowbin_status check_file(const char *path, rowbin_error *reason) {
     if (file < 0) {
         return report(reason, ROWBIN_UNSUPPORTED, "cannot open it: %s", strerror(errno));
     }
-    rowbin_status status = check_segments(file, reason);
+    rowbin_status status = check_contents(file, reason);
     close(file);
     return status;
 }
@@ -75,9 +93,12 @@ static rowbin_status check_table(const rowbin_api *api, const char *backend, row
             return report(reason, ROWBIN_UNSUPPORTED, "its table has no slot at byte %zu", offset);
         }
     }
-    if (!api->backend || (backend && strcmp(api->backend, backend) != 0)) {
+    if (!api->backend || !api->release) {
+        return report(reason, ROWBIN_UNSUPPORTED, "its table does not name its build and release");
+    }
+    if (backend && strcmp(api->backend, backend) != 0) {
         return report(reason, ROWBIN_UNSUPPORTED, "it is the %s build under another name",
-                      api->backend ? api->backend : "unnamed");
+                      api->backend);
     }
     return ROWBIN_OK;
 }
