@@ -12,4 +12,4 @@ test: test-abi
 
 test-abi: libraries ## The headers against their record; what the libraries export and need
 	@scripts/install-packages g++
-	CC='$(CC)' CXX='$(CXX)' tests/abi/check $(LOADER) $(CPU_PLUGIN) $(if $(filter 1,$(CUDA)),$(CUDA_PLUGIN))
+	CC='$(CC)' CXX='$(CXX)' tests/abi/check $(LOADER) $(PLUGINS)

@@ -3,6 +3,7 @@
 LOADER := $(BUILD)/lib/librowbin.so
 CPU_PLUGIN := $(BUILD)/lib/librowbin_cpu.so
 CUDA_PLUGIN := $(BUILD)/lib/librowbin_cuda.so
+PLUGINS := $(CPU_PLUGIN) $(if $(filter 1,$(CUDA)),$(CUDA_PLUGIN))
 SONAME := librowbin.so.1
 
 CORE_OBJECTS := $(call objects,$(wildcard plugin/*.c plugin/*/*.c kernels/common/*.c))
@@ -19,7 +20,7 @@ CUDA_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -l:libstdc+
 LOADER_LIBS := -L$(BUILD)/lib -lrowbin -Wl,-rpath,'$$ORIGIN/../lib'
 
 .PHONY: libraries
-libraries: $(LOADER) $(CPU_PLUGIN) $(if $(filter 1,$(CUDA)),$(CUDA_PLUGIN))
+libraries: $(LOADER) $(PLUGINS)
 ifeq ($(NVCC_PATH)$(origin CUDA),file)
 	@echo "nvcc was not found, so only the CPU build was made." >&2
 endif
