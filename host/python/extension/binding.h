@@ -1,0 +1,110 @@
+// What the files of the extension share. Each function of `rowbin._core` is one slot with its
+// arguments unpacked; the Python above it turns the user's objects into those arguments.
+#pragma once
+
+#define Py_LIMITED_API 0x030b0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rowbin.h"
+
+// ---- Errors -------------------------------------------------------------------------------------
+
+PyObject *raise_error(const rowbin_error *error); // returns NULL
+
+// Runs a slot, which is to be given `&error`, without the GIL. If it fails, the enclosing function
+// returns NULL with the exception set.
+#define CALL(slot_call)                                                                            \
+    do {                                                                                           \
+        rowbin_error error;                                                                        \
+        PyThreadState *thread = PyEval_SaveThread();                                               \
+        rowbin_status status = (slot_call);                                                        \
+        PyEval_RestoreThread(thread);                                                              \
+        if (status != ROWBIN_OK) {                                                                 \
+            return raise_error(&error);                                                            \
+        }                                                                                          \
+    } while (0)
+
+// ---- Handles: the plugin's objects, each in a capsule that destroys it --------------------------
+
+typedef enum handle_kind { CONTEXT, METADATA, BINNER, BINS } handle_kind;
+
+typedef struct handle {
+    const rowbin_api *api; // of the build that made it
+    void *object;
+} handle;
+
+// Takes ownership of `object`, even when it fails.
+PyObject *adopt(handle_kind kind, const rowbin_api *api, void *object);
+
+// "O&" converters into a handle.
+int as_context(PyObject *capsule, void *to);
+int as_metadata(PyObject *capsule, void *to);
+int as_binner(PyObject *capsule, void *to);
+int as_bins(PyObject *capsule, void *to);
+
+int as_address(PyObject *number, void *to); // into a void *, such as a stream
+
+// ---- Views: an array of any origin, with a hold on its memory -----------------------------------
+
+// Counted without the GIL, so that a consumer may delete our DLPack tensors from any thread.
+typedef struct keeper keeper;
+
+// Calls release(owner) when the last reference goes, or at once if it fails.
+keeper *keeper_create(void (*release)(void *owner), void *owner);
+keeper *keeper_retain(keeper *keeper);
+void keeper_release(keeper *keeper);
+
+typedef struct view {
+    PyVarObject header;
+    keeper *keeper;
+    bool read_only;
+    rowbin_array array; // with explicit strides and no byte offset
+    int64_t shape_and_strides[];
+} view;
+
+int add_view_type(PyObject *module);
+PyObject *view_create(const rowbin_array *array, bool read_only, keeper *keeper);
+// Takes ownership of a DLPack tensor, ours or not. NULL gives None.
+PyObject *view_adopt(rowbin_export *exported);
+PyObject *view_to_capsule(PyObject *self, PyObject *versioned);
+
+// "O&" converters.
+int as_array(PyObject *view_or_none, void *to); // into a const rowbin_array *
+typedef struct extents {
+    int32_t count;
+    int64_t values[ROWBIN_MAX_RANK];
+} extents;
+int as_extents(PyObject *tuple, void *to);
+
+// The elements of a compact view, or NULL without one.
+static inline void *data_of(const rowbin_array *array) { return array ? array->data : NULL; }
+static inline int64_t length_of(const rowbin_array *vector) {
+    return vector ? vector->shape[0] : 0;
+}
+
+// ---- States -------------------------------------------------------------------------------------
+
+// A dict of views. Takes ownership of `state`.
+PyObject *state_adopt(rowbin_state *state);
+
+typedef struct named_arrays {
+    rowbin_named_array *arrays;
+    int64_t count;
+} named_arrays;
+
+// Unpacks (context, stream, a tuple of (name, view) pairs) and gives what `rebuild` makes of them.
+PyObject *from_state(PyObject *args,
+                     PyObject *(*rebuild)(handle context, void *stream, named_arrays state));
+
+// ---- The module's functions, a table per file ---------------------------------------------------
+
+extern PyMethodDef binner_functions[], bins_functions[], context_functions[], dlpack_functions[],
+    is_max_functions[], metadata_functions[];
+
+#define FUNCTION(name)                                                                             \
+    { #name, name, METH_VARARGS, NULL }

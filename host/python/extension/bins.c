@@ -1,0 +1,143 @@
+#include "host/python/extension/binding.h"
+
+// An "O&" converter of (row_ptr, values, feature_offsets, omitted_bins[, slots, max_bins]).
+static int as_row_wise(PyObject *tuple, void *to) {
+    rowbin_row_wise_arrays *arrays = to;
+    *arrays = (rowbin_row_wise_arrays){.size = sizeof *arrays};
+    return PyArg_ParseTuple(tuple, "O&O&O&O&|LL", as_array, &arrays->row_ptr, as_array,
+                            &arrays->values, as_array, &arrays->feature_offsets, as_array,
+                            &arrays->omitted_bins, &arrays->slots, &arrays->max_bins);
+}
+
+static PyObject *bins_import(PyObject *module, PyObject *args) {
+    handle context;
+    void *stream;
+    rowbin_row_wise_arrays arrays;
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_context, &context, as_address, &stream, as_row_wise,
+                          &arrays)) {
+        return NULL;
+    }
+    rowbin_bins *bins;
+    CALL(context.api->bins_import(context.object, &arrays, stream, &bins, &error));
+    return adopt(BINS, context.api, bins);
+}
+
+static PyObject *bins_borrow(PyObject *module, PyObject *args) {
+    handle context;
+    rowbin_row_wise_arrays arrays;
+    if (!PyArg_ParseTuple(args, "O&O&", as_context, &context, as_row_wise, &arrays)) {
+        return NULL;
+    }
+    rowbin_bins *bins;
+    CALL(context.api->bins_borrow(context.object, &arrays, &bins, &error));
+    return adopt(BINS, context.api, bins);
+}
+
+// In the order that as_row_wise takes.
+static PyObject *bins_get_row_wise_data(PyObject *module, PyObject *args) {
+    handle bins;
+    if (!PyArg_ParseTuple(args, "O&", as_bins, &bins)) {
+        return NULL;
+    }
+    rowbin_row_wise_data data = {.size = sizeof data};
+    CALL(bins.api->bins_get_row_wise_data(bins.object, &data, &error));
+    return Py_BuildValue("NNNNLL", view_adopt(data.row_ptr), view_adopt(data.values),
+                         view_adopt(data.feature_offsets), view_adopt(data.omitted_bins),
+                         data.slots, data.max_bins);
+}
+
+static PyObject *bins_get_state(PyObject *module, PyObject *args) {
+    handle bins;
+    if (!PyArg_ParseTuple(args, "O&", as_bins, &bins)) {
+        return NULL;
+    }
+    rowbin_state *state;
+    CALL(bins.api->bins_get_state(bins.object, &state, &error));
+    return state_adopt(state);
+}
+
+static PyObject *rebuild(handle context, void *stream, named_arrays state) {
+    rowbin_bins *bins;
+    CALL(context.api->bins_from_state(context.object, state.arrays, state.count, stream, &bins,
+                                      &error));
+    return adopt(BINS, context.api, bins);
+}
+
+static PyObject *bins_from_state(PyObject *module, PyObject *args) {
+    return from_state(args, rebuild);
+}
+
+static PyObject *bins_take(PyObject *module, PyObject *args) {
+    handle bins;
+    void *stream;
+    const rowbin_array *rows;
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_bins, &bins, as_address, &stream, as_array, &rows)) {
+        return NULL;
+    }
+    rowbin_bins *taken;
+    CALL(bins.api->bins_take(bins.object, rows, stream, &taken, &error));
+    return adopt(BINS, bins.api, taken);
+}
+
+static PyObject *bins_lookup(PyObject *module, PyObject *args) {
+    handle bins;
+    void *stream;
+    rowbin_lookup_args call = {.size = sizeof call};
+    if (!PyArg_ParseTuple(args, "O&O&IO&LO&O&", as_bins, &bins, as_address, &stream, &call.flags,
+                          as_array, &call.rows, &call.feature, as_array, &call.features, as_array,
+                          &call.out)) {
+        return NULL;
+    }
+    CALL(bins.api->bins_lookup(bins.object, &call, stream, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *bins_to_dense(PyObject *module, PyObject *args) {
+    handle bins;
+    void *stream;
+    const rowbin_array *out;
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_bins, &bins, as_address, &stream, as_array, &out)) {
+        return NULL;
+    }
+    CALL(bins.api->bins_to_dense(bins.object, out, stream, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *bins_histogram(PyObject *module, PyObject *args) {
+    handle bins;
+    void *stream;
+    rowbin_histogram_args call = {.size = sizeof call};
+    if (!PyArg_ParseTuple(args, "O&O&IO&O&O&O&O&LO&", as_bins, &bins, as_address, &stream,
+                          &call.flags, as_array, &call.values, as_array, &call.rows, as_array,
+                          &call.node_offsets, as_array, &call.node_ids, as_array, &call.bound,
+                          &call.total_rows, as_array, &call.out)) {
+        return NULL;
+    }
+    CALL(bins.api->bins_histogram(bins.object, &call, stream, &error));
+    Py_RETURN_NONE;
+}
+
+static PyObject *histogram_bound(PyObject *module, PyObject *args) {
+    handle context;
+    void *stream;
+    uint32_t flags;
+    const rowbin_array *values, *out;
+    if (!PyArg_ParseTuple(args, "O&O&IO&O&", as_context, &context, as_address, &stream, &flags,
+                          as_array, &values, as_array, &out)) {
+        return NULL;
+    }
+    CALL(context.api->histogram_bound(context.object, values, out, flags, stream, &error));
+    Py_RETURN_NONE;
+}
+
+PyMethodDef bins_functions[] = {FUNCTION(bins_import),
+                                FUNCTION(bins_borrow),
+                                FUNCTION(bins_get_row_wise_data),
+                                FUNCTION(bins_get_state),
+                                FUNCTION(bins_from_state),
+                                FUNCTION(bins_take),
+                                FUNCTION(bins_lookup),
+                                FUNCTION(bins_to_dense),
+                                FUNCTION(bins_histogram),
+                                FUNCTION(histogram_bound),
+                                {0}};

@@ -1,0 +1,26 @@
+// The parts of DLPack that abi/rowbin_array.h leaves out, under our own names.
+#pragma once
+
+#include "rowbin_array.h"
+
+// DLManagedTensor: the tensor from before version 1.0, which has no flags.
+typedef struct legacy_tensor {
+    rowbin_array array;
+    void *manager;
+    void (*deleter)(struct legacy_tensor *self);
+} legacy_tensor;
+
+// DLPackExchangeAPI: a runtime's C functions, which order no streams. Each returns 0, or else has
+// set a Python exception.
+typedef struct exchange_api {
+    uint32_t dlpack_major;
+    uint32_t dlpack_minor;
+    void *older_api;
+    void *allocate;
+    int (*export_tensor)(void *tensor, rowbin_export **exported);
+    void *import_tensor;
+    int (*describe_tensor)(void *tensor, rowbin_array *array); // may be NULL
+    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
+} exchange_api;
+
+#define EXCHANGE_CAPSULE "dlpack_exchange_api"

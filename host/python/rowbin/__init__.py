@@ -1,0 +1,25 @@
+"""Row-wise bins, exact histograms, metadata and is-max for NumPy, PyTorch, CuPy and JAX."""
+
+from ._array import Array
+from ._binner import Binner
+from ._bins import Bins, histogram_bound
+from ._core import RELEASE, StateError
+from ._devices import Backend, backends
+from ._is_max import argmax, fill_is_max, is_max
+from ._metadata import Metadata
+
+__version__ = RELEASE
+
+__all__ = [
+    "Array",
+    "Backend",
+    "Binner",
+    "Bins",
+    "Metadata",
+    "StateError",
+    "argmax",
+    "backends",
+    "fill_is_max",
+    "histogram_bound",
+    "is_max",
+]

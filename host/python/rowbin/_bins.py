@@ -1,0 +1,286 @@
+"""`rowbin.Bins`, and the bound of its histograms."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from . import _core, _dtypes
+from ._arguments import integer, optional_count
+from ._array import Array
+from ._calls import Compute, Ingest, indices, is_array
+from ._core import View
+from ._devices import DEVICES, Device, Handle
+from ._runtimes import RUNTIMES
+from ._stored import Stored
+
+
+class _RowWise(NamedTuple):
+    row_ptr: View | None
+    values: View
+    feature_offsets: View
+    omitted_bins: View
+    slots: int
+    max_bins: int
+
+
+class Bins(Stored):
+    """Binned features, row by row. Immutable; `Binner.transform` makes them.
+
+    Feature f owns the slots from `feature_offsets[f]` up to `feature_offsets[f + 1]`. The sparse
+    layout stores slot numbers, less each feature's omitted bin. The dense one stores bin ids.
+    """
+
+    _data: _RowWise
+    _rebuild = staticmethod(_core.bins_from_state)
+
+    def __init__(self) -> None:
+        raise TypeError("make Bins with Binner.transform or Bins.from_row_wise")
+
+    def _hold(self, handle: Handle, device: Device) -> None:
+        super()._hold(handle, device)
+        self._data = _RowWise(*_core.bins_get_row_wise_data(handle))
+
+    def _get_state(self) -> dict[str, View]:
+        return _core.bins_get_state(self._handle)
+
+    @classmethod
+    def from_row_wise(
+        cls,
+        row_ptr: Any,
+        values: Any,
+        feature_offsets: Any,
+        omitted_bins: Any = None,
+        *,
+        device: object = None,
+    ) -> Self:
+        """Validates and copies data binned elsewhere. `row_ptr` is None for the dense layout."""
+        call = Ingest(
+            device,
+            row_ptr=row_ptr,
+            values=indices("values", values),
+            feature_offsets=feature_offsets,
+            omitted_bins=indices("omitted_bins", omitted_bins),
+        )
+        handle = _core.bins_import(call.device.context, call.stream, call.views)
+        return cls._adopt(handle, call.device)
+
+    @classmethod
+    def borrow(
+        cls,
+        row_ptr: Any,
+        values: Any,
+        feature_offsets: Any,
+        omitted_bins: Any,
+        *,
+        slots: int,
+        max_bins: int,
+    ) -> Self:
+        """Wraps another Bins' arrays, now held by a runtime, with no copy, check or wait.
+
+        The result serves `histogram` and `lookup`, on the stream where the arrays are ready.
+        """
+
+        def view(name: str, array: Any) -> View:
+            return RUNTIMES[type(array)].view(name, array)
+
+        borrowed = cls.__new__(cls)
+        borrowed._data = _RowWise(
+            None if row_ptr is None else view("row_ptr", row_ptr),
+            view("values", values),
+            view("feature_offsets", feature_offsets),
+            view("omitted_bins", omitted_bins),
+            integer("slots", slots),
+            integer("max_bins", max_bins),
+        )
+        borrowed._device = DEVICES[borrowed._data.values.ordinal]
+        borrowed._handle = _core.bins_borrow(borrowed._device.context, borrowed._data)
+        return borrowed
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(rows, features)"""
+        row_ptr, values, _, omitted_bins, *_ = self._data
+        return values.shape[0] if row_ptr is None else row_ptr.shape[0] - 1, omitted_bins.shape[0]
+
+    @property
+    def slots(self) -> int:
+        """The last feature offset, and a histogram's length."""
+        return self._data.slots
+
+    @property
+    def max_bins(self) -> int:
+        """The most bins that one feature has."""
+        return self._data.max_bins
+
+    @property
+    def is_sparse(self) -> bool:
+        return self._data.row_ptr is not None
+
+    @property
+    def value_bits(self) -> int:
+        return self._data.values.dtype[1]
+
+    @property
+    def row_ptr_bits(self) -> int:
+        """0 for the dense layout."""
+        return 0 if self._data.row_ptr is None else self._data.row_ptr.dtype[1]
+
+    @property
+    def values(self) -> Array:
+        """Unsigned: slot numbers if sparse, else bin ids [rows, features]."""
+        return Array(self._data.values)
+
+    @property
+    def row_ptr(self) -> Array | None:
+        """Unsigned [rows + 1], or None for the dense layout."""
+        return None if self._data.row_ptr is None else Array(self._data.row_ptr)
+
+    @property
+    def feature_offsets(self) -> Array:
+        """int32 [features + 1]"""
+        return Array(self._data.feature_offsets)
+
+    @property
+    def omitted_bins(self) -> Array:
+        """int32 [features]: the bin of a row with no entry, or -1 if it counts nowhere."""
+        return Array(self._data.omitted_bins)
+
+    def take(self, rows: Any) -> Self:
+        """A copy of the listed rows, in order, repeats kept."""
+        call = Ingest(self._device, rows=indices("rows", rows))
+        return self._adopt(_core.bins_take(self._handle, call.stream, call.views[0]), self._device)
+
+    def lookup(
+        self, features: Any, rows: Any = None, *, out: Any = None, unchecked: bool = False
+    ) -> Any:
+        """The int32 bin of a feature in each of `rows`, or in every row.
+
+        `features` is one feature for all the rows, or one for each. The bin is -1 where the entry
+        is absent and nothing is omitted.
+        """
+        one_feature = not is_array(features) and np.ndim(features) == 0
+        feature = integer("features", features) if one_feature else 0
+        if is_array(features) and not is_array(rows):
+            call = Compute("features", features, self._device, unchecked=unchecked)
+            each, listed = call.lead, call.input("rows", rows)
+        else:
+            call = Compute("rows", rows, self._device, unchecked=unchecked)
+            each, listed = None if one_feature else call.input("features", features), call.lead
+        found = call.output(out, None, "int32", self.shape[:1] if listed is None else listed.shape)
+        _core.bins_lookup(self._handle, call.stream, call.flags, listed, feature, each, found)
+        return call.finish(out)
+
+    def to_dense(self) -> Array:
+        """int32 [rows, features] of bin ids, as `lookup` gives them."""
+        dense = _core.allocate(self._device.context, _dtypes.CODES["int32"], self.shape)
+        _core.bins_to_dense(self._handle, 0, dense)
+        _core.synchronize(self._device.context, 0)
+        return Array(dense)
+
+    def to_scipy(self) -> Any:
+        """A CSR array [rows, slots] with signed indices, and a float32 1 at each stored slot."""
+        from scipy.sparse import csr_array
+
+        rows, features = self.shape
+        index: Any = np.int32 if self.values.size <= np.iinfo(np.int32).max else np.int64
+        slots = self.values.numpy().astype(index)
+        if self.row_ptr is None:
+            slots += self.feature_offsets.numpy()[:-1]
+            row_ptr = np.arange(rows + 1, dtype=index) * features
+        else:
+            row_ptr = self.row_ptr.numpy().astype(index)
+        ones = np.ones(slots.size, np.float32)
+        return csr_array((ones, slots.ravel(), row_ptr), shape=(rows, self.slots))
+
+    def histogram(
+        self,
+        values: Any,
+        *,
+        rows: Any = None,
+        node_offsets: Any = None,
+        node_ids: Any = None,
+        nodes: int | None = None,
+        counts: bool = False,
+        bound: Any = None,
+        total_rows: int | None = None,
+        out: Any = None,
+        dtype: Any = None,
+        unchecked: bool = False,
+    ) -> Any:
+        """Exact sums of float32 `values` [rows, channels], as float64 [nodes, slots, channels].
+
+        The rows are all rows (one node), the list `rows` cut at `node_offsets`, or given by a node
+        id per row (-1 skips it). `nodes` defaults to the largest id plus one, which costs a wait
+        for the device. `counts` appends a channel of row counts. `bound`, a number or one per
+        channel, and `total_rows` fix how values are rounded: shards pass global ones. `dtype` may
+        be float32.
+        """
+        call = Compute("values", _lead(values), self._device, unchecked=unchecked)
+        summed = call.lead or call.floats("values", values)
+        if summed is None:
+            raise TypeError("values is None, but must be an array")
+        channels = _channels(summed)
+        listed = call.input("rows", rows)
+        offsets = call.input("node_offsets", node_offsets)
+        ids = call.input("node_ids", node_ids)
+        bounds = call.floats("bound", bound)
+        if bounds is not None and not bounds.shape:
+            bounds = bounds.recast(bounds.dtype, (channels,), (0,))
+        if nodes is not None:
+            nodes = integer("nodes", nodes, least=0)
+        elif out is None:
+            nodes = _count_nodes(offsets, ids, node_ids)
+        sums = call.output(out, dtype, "float64", (nodes or 0, self.slots, channels + bool(counts)))
+        if nodes is not None and sums.shape[:1] != (nodes,):
+            raise ValueError(f"nodes is {nodes}, but out has shape {list(sums.shape)}")
+        _core.bins_histogram(
+            self._handle,
+            call.stream,
+            call.flags | (_core.COUNTS if counts else 0),
+            summed,
+            listed,
+            offsets,
+            ids,
+            bounds,
+            optional_count("total_rows", total_rows),
+            sums,
+        )
+        return call.finish(out)
+
+    def __repr__(self) -> str:
+        layout = f"'sparse', row_ptr_bits={self.row_ptr_bits}" if self.is_sparse else "'dense'"
+        return (
+            f"rowbin.Bins(shape={self.shape}, slots={self.slots}, stored={self.values.size}, "
+            f"layout={layout}, value_bits={self.value_bits}, device={self.device!r})"
+        )
+
+
+def _lead(values: Any) -> Any:
+    return values if is_array(values) else None
+
+
+def _channels(values: View) -> int:
+    """How many to allocate for: none where the plugin is about to refuse that many."""
+    channels = values.shape[1] if len(values.shape) == 2 else 1
+    return channels if channels <= _core.MAX_CHANNELS else 0
+
+
+def _count_nodes(offsets: View | None, ids: View | None, node_ids: Any) -> int:
+    if offsets is not None and offsets.shape:
+        return max(offsets.shape[0] - 1, 0)
+    if ids is None or 0 in ids.shape or not _dtypes.name_in(ids, "node_ids").startswith("int"):
+        return 1
+    largest = node_ids.max() if hasattr(node_ids, "max") else np.max(node_ids)
+    return max(int(largest) + 1, 1)
+
+
+def histogram_bound(values: Any, *, out: Any = None, unchecked: bool = False) -> Any:
+    """The default `bound` of a histogram: each channel's largest magnitude, as float32.
+
+    Shards reduce it by max. Passing it spares each histogram a pass over all rows.
+    """
+    call = Compute("values", values, None, unchecked=unchecked)
+    assert call.lead is not None
+    bound = call.output(out, None, "float32", (_channels(call.lead),))
+    _core.histogram_bound(call.device.context, call.stream, call.flags, call.lead, bound)
+    return call.finish(out)

@@ -1,0 +1,100 @@
+"""Is-max, argmax and fill-is-max."""
+
+from typing import Any, TypeAlias
+
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from . import _core, _dtypes
+from ._arguments import integer
+from ._array import as_numpy
+from ._calls import Compute, is_array
+from ._core import View
+from ._devices import DEVICES, HOST
+from ._runtimes import RUNTIMES, Torch
+
+Axis: TypeAlias = int | tuple[int, ...] | None
+
+
+def is_max(
+    x: Any,
+    axis: Axis = None,
+    *,
+    offsets: Any = None,
+    out: Any = None,
+    dtype: Any = None,
+    unchecked: bool = False,
+) -> Any:
+    """A mask of x's shape, with a 1 at each group's largest element and 0 elsewhere.
+
+    A group is the whole array, the elements along `axis` (one or a tuple), or a segment of a vector
+    between two `offsets`. The lowest index wins a tie, and the first NaN beats everything. `dtype`
+    defaults to x's, and `out` may be x itself.
+    """
+    runtime = RUNTIMES[type(x)]
+    if offsets is None and out is None and dtype is None and type(runtime) is Torch:
+        # Per-call cost matters most here, as in a router's step, so C does the rest in one go.
+        torch = runtime.torch
+        if runtime.exchange and x.layout is torch.strided and not x.is_neg():
+            mask = torch.empty_like(x)
+            _core.exchange_is_max(DEVICES[x.get_device()].context, runtime.exchange, x, axis, mask)
+            return mask
+    call = Compute("x", x, None, unchecked=unchecked)
+    assert call.lead is not None
+    segments = call.input("offsets", offsets)
+    mask = call.output(out, dtype, _dtypes.name_in(call.lead, "x"), None)
+    _core.is_max(
+        call.device.context, call.stream, call.flags, call.lead, axis, segments, mask, None
+    )
+    return call.finish(out)
+
+
+def argmax(
+    x: Any,
+    axis: Axis = None,
+    *,
+    offsets: Any = None,
+    keepdims: bool = False,
+    out: Any = None,
+    dtype: Any = None,
+    unchecked: bool = False,
+) -> Any:
+    """The index of each winner that `is_max` marks, or -1 for an empty group.
+
+    It counts row-major within the reduced axes; for segments it is the position in x. `dtype` is
+    int64 or int32.
+    """
+    call = Compute("x", x, None, unchecked=unchecked)
+    assert call.lead is not None
+    segments = call.input("offsets", offsets)
+    shape = _index_shape(call.lead.shape, axis, segments, keepdims=keepdims)
+    index = call.output(out, dtype, call.index_dtype, shape)
+    _core.is_max(
+        call.device.context, call.stream, call.flags, call.lead, axis, segments, None, index
+    )
+    return call.finish(out)
+
+
+def _index_shape(
+    shape: tuple[int, ...], axis: Axis, offsets: View | None, *, keepdims: bool
+) -> tuple[int, ...]:
+    if offsets is not None:
+        return tuple(max(length - 1, 0) for length in offsets.shape)
+    reduced = range(len(shape)) if axis is None else normalize_axis_tuple(axis, len(shape))
+    if keepdims:
+        return tuple(1 if at in reduced else length for at, length in enumerate(shape))
+    return tuple(length for at, length in enumerate(shape) if at not in reduced)
+
+
+def fill_is_max(out: Any, index: Any, *, unchecked: bool = False) -> Any:
+    """Writes 1 at a row-major `index` of `out` and 0 elsewhere, and returns `out`.
+
+    `index` is an integer, or an array of one element on out's device. -1 writes only zeros.
+    """
+    call = Compute("out", out, None, unchecked=unchecked)
+    mask = call.given_output(out)
+    array = call.input("index", index) if is_array(index) else None
+    if array is not None and array.ordinal == HOST and not array.shape:
+        index, array = as_numpy(array), None  # a host integer, wherever `out` is
+    number = integer("index", index) if array is None else 0
+    _core.fill_is_max(call.device.context, call.stream, call.flags, mask, number, array)
+    return call.finish(out)

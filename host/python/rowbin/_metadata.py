@@ -1,0 +1,156 @@
+"""`rowbin.Metadata`."""
+
+import threading
+from typing import Any
+
+from . import _core
+from ._arguments import integer
+from ._array import Array
+from ._calls import Ingest
+from ._core import View
+from ._devices import Device, Handle
+from ._stored import Stored
+
+_FIELDS = {
+    "label": _core.FIELD_LABEL,
+    "weight": _core.FIELD_WEIGHT,
+    "query_boundaries": _core.FIELD_QUERY_BOUNDARIES,
+    "query_weight": _core.FIELD_QUERY_WEIGHT,
+    "init_score": _core.FIELD_INIT_SCORE,
+}
+
+
+class Metadata(Stored):
+    """Validated labels, weights, queries and init scores for `rows` rows.
+
+    Fields take arrays of any real dtype, series and lists. A setter replaces one field, and None
+    clears it. With `in_place=True` it overwrites a field of the same size at the same address, so
+    arrays taken earlier see the new values. A call that fails changes nothing.
+    """
+
+    _rebuild = staticmethod(_core.metadata_from_state)
+
+    def __init__(
+        self,
+        rows: int,
+        *,
+        label: Any = None,
+        weight: Any = None,
+        query_boundaries: Any = None,
+        query_weight: Any = None,
+        init_score: Any = None,
+        device: object = None,
+    ) -> None:
+        call = Ingest(
+            device,
+            label=label,
+            weight=weight,
+            query_boundaries=query_boundaries,
+            query_weight=query_weight,
+            init_score=init_score,
+        )
+        self._hold(_core.metadata_create(call.device.context), call.device)
+        _core.metadata_init(self._handle, call.stream, integer("rows", rows), *call.views)
+
+    def _hold(self, handle: Handle, device: Device) -> None:
+        super()._hold(handle, device)
+        self._lock = threading.Lock()  # a setter needs the object to itself, and drops the GIL
+
+    def _get_state(self) -> dict[str, View]:
+        with self._lock:
+            return _core.metadata_get_state(self._handle)
+
+    def _info(self) -> tuple[int, int, int]:
+        with self._lock:
+            return _core.metadata_get_info(self._handle)
+
+    def _get(self, field: str) -> Array | None:
+        with self._lock:
+            view = _core.metadata_get(self._handle, _FIELDS[field])
+        return None if view is None else Array(view)
+
+    def _set(self, field: str, array: Any, *, in_place: bool) -> None:
+        call = Ingest(self._device, **{field: array})
+        flags = _core.IN_PLACE if in_place else 0
+        with self._lock:
+            _core.metadata_set(self._handle, call.stream, flags, _FIELDS[field], call.views[0])
+
+    def set_label(self, label: Any, *, in_place: bool = False) -> None:
+        self._set("label", label, in_place=in_place)
+
+    def set_weight(self, weight: Any, *, in_place: bool = False) -> None:
+        self._set("weight", weight, in_place=in_place)
+
+    def set_init_score(self, init_score: Any, *, in_place: bool = False) -> None:
+        """Takes [rows], [rows, classes], or a flat class-major array."""
+        self._set("init_score", init_score, in_place=in_place)
+
+    def set_query(
+        self,
+        boundaries: Any = None,
+        *,
+        sizes: Any = None,
+        ids: Any = None,
+        weight: Any = None,
+        in_place: bool = False,
+    ) -> None:
+        """Takes the queries in one of three forms, and perhaps a weight for each."""
+        forms = [
+            (_core.QUERY_AS_BOUNDARIES, boundaries),
+            (_core.QUERY_AS_SIZES, sizes),
+            (_core.QUERY_AS_IDS, ids),
+        ]
+        given = [(form, queries) for form, queries in forms if queries is not None]
+        if len(given) > 1:
+            raise ValueError("give only one of boundaries, sizes and ids")
+        form, queries = (given or forms)[0]
+        call = Ingest(self._device, queries=queries, weight=weight)
+        flags = _core.IN_PLACE if in_place else 0
+        with self._lock:
+            _core.metadata_set_query(self._handle, call.stream, flags, form, *call.views)
+
+    @property
+    def rows(self) -> int:
+        return self._info()[0]
+
+    @property
+    def queries(self) -> int:
+        """How many there are; 0 without queries."""
+        return self._info()[1]
+
+    @property
+    def classes(self) -> int:
+        """How many init scores a row has."""
+        return self._info()[2]
+
+    @property
+    def label(self) -> Array | None:
+        """float32 [rows]"""
+        return self._get("label")
+
+    @property
+    def weight(self) -> Array | None:
+        """float32 [rows]"""
+        return self._get("weight")
+
+    @property
+    def query_boundaries(self) -> Array | None:
+        """int32 [queries + 1]"""
+        return self._get("query_boundaries")
+
+    @property
+    def query_weight(self) -> Array | None:
+        """float32 [queries]: as given, else each query's mean row weight."""
+        return self._get("query_weight")
+
+    @property
+    def init_score(self) -> Array | None:
+        """float64 [rows, classes], stored class-major."""
+        return self._get("init_score")
+
+    def __repr__(self) -> str:
+        fields = [field for field in _FIELDS if self._get(field) is not None]
+        return (
+            f"rowbin.Metadata(rows={self.rows}, queries={self.queries}, fields={fields}, "
+            f"device={self.device!r})"
+        )

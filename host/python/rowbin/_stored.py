@@ -1,0 +1,65 @@
+"""What metadata and bins share: they live on one device, and are plain arrays."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, Self
+
+from ._array import Array
+from ._calls import Ingest
+from ._core import View
+from ._devices import Context, Device, Handle, resolve
+
+
+def ingest_state(
+    arrays: Mapping[str, Any], device: object
+) -> tuple[Ingest, tuple[tuple[str, View | None], ...]]:
+    call = Ingest(device, **arrays)
+    return call, tuple(zip(arrays, call.views, strict=True))
+
+
+class Stored(ABC):
+    _handle: Handle
+    _device: Device
+
+    @classmethod
+    def _adopt(cls, handle: Handle, device: Device) -> Self:
+        adopted = cls.__new__(cls)
+        adopted._hold(handle, device)
+        return adopted
+
+    def _hold(self, handle: Handle, device: Device) -> None:
+        self._handle, self._device = handle, device
+
+    @abstractmethod
+    def _get_state(self) -> dict[str, View]: ...
+
+    @staticmethod
+    @abstractmethod
+    def _rebuild(
+        context: Context, stream: int, arrays: tuple[tuple[str, View | None], ...], /
+    ) -> Handle: ...
+
+    @property
+    def device(self) -> str:
+        """`"cpu"` or `"cuda:N"`."""
+        return self._device.name
+
+    def state(self) -> dict[str, Array]:
+        """All of it as named arrays, with no copy."""
+        return {name: Array(view) for name, view in self._get_state().items()}
+
+    @classmethod
+    def from_state(cls, arrays: Mapping[str, Any], *, device: object = None) -> Self:
+        """Validates and copies what `state` gave. Other names are passed over."""
+        call, views = ingest_state(arrays, device)
+        return cls._adopt(cls._rebuild(call.device.context, call.stream, views), call.device)
+
+    def to(self, device: object) -> Self:
+        """A copy on `device`, or the object itself if it is there."""
+        target = resolve(device, self._device.ordinal)
+        return self if target is self._device else self.from_state(self.state(), device=target)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = {name: array.numpy() for name, array in self.state().items()}
+        return functools.partial(self.from_state, device=self.device), (arrays,)
