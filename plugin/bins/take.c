@@ -1,0 +1,78 @@
+// Bins from listed rows of others.
+#include "kernels/backend/take.h"
+
+#include "kernels/backend/device.h"
+#include "plugin/bins/bins.h"
+#include "plugin/contents.h"
+#include "plugin/context.h"
+#include "plugin/feed.h"
+#include "plugin/slots.h"
+#include "plugin/view.h"
+
+enum { PIECE_ROWS = 1 << 22 };
+
+static rowbin_status take_sparse(rb_call *call, const rb_row_wise *data, rb_vector rows,
+                                 const rb_destination *to, int64_t *count) {
+    int64_t *starts;
+    RB_TRY(RB_SCRATCH(call, rows.length + 1, &starts));
+    RB_TRY(rb_measure_rows(call, *data, rows, starts));
+    RB_TRY(rb_copy(call, count, starts + rows.length, sizeof *count));
+    return to->values ? rb_copy_sparse_rows(call, *data, rows, starts, *count, *to) : ROWBIN_OK;
+}
+
+// Moves `to` past the rows, and copies them if it has room for values.
+static rowbin_status run_pass(rb_call *call, const rb_row_wise *data, rb_vector rows,
+                              rb_destination *to) {
+    while (to->rows_before < rows.length) {
+        const struct rb_held *mark = call->held;
+        rb_vector piece = rb_vector_slice(rows, to->rows_before, PIECE_ROWS);
+        RB_TRY(rb_feed_vector(call, &(rb_feed){0}, piece, &piece));
+        int64_t count = piece.length * data->features;
+        RB_TRY(data->row_ptr ? take_sparse(call, data, piece, to, &count)
+                             : rb_copy_dense_rows(call, *data, piece, *to));
+        to->rows_before += piece.length;
+        to->values_before += count;
+        rb_call_release_to(call, mark);
+    }
+    return rb_synchronize(call);
+}
+
+static rowbin_status read_rows(rb_call *call, const rowbin_array *given, int64_t limit,
+                               rb_vector *rows) {
+    rb_view view;
+    RB_TRY(rb_ingest_view(call, given, "rows", &view));
+    RB_TRY(rb_require_indices(&view, call->error));
+    RB_TRY(rb_require_rank(&view, 1, call->error));
+    RB_REQUIRE_WITHIN(call->error, "rows", view.count, ROWBIN_MAX_ROWS);
+    *rows = rb_view_vector(&view);
+    return rb_check_range(call, *rows, "rows", 0, limit - 1);
+}
+
+static rowbin_status take(rb_call *call, const rowbin_bins *bins, const rowbin_array *given,
+                          rowbin_bins **taken) {
+    rb_vector rows;
+    RB_TRY(read_rows(call, given, bins->data.rows, &rows));
+    rowbin_bins draft = *bins; // which shares the arrays that describe the features
+    rb_row_wise *data = &draft.data;
+    rb_destination to = {0};
+    data->rows = rows.length;
+    data->value_count = rows.length * data->features;
+    if (data->row_ptr) {
+        RB_TRY(run_pass(call, &bins->data, rows, &to));
+        data->value_count = to.values_before;
+        data->row_ptr_bytes =
+            (int)rb_max(data->row_ptr_bytes, rb_least_row_ptr_bytes(data->value_count));
+    }
+    RB_TRY(rb_draft_rows(call, &draft, &to));
+    RB_TRY(run_pass(call, &bins->data, rows, &to));
+    return rb_publish_bins(bins->context, &draft, taken, call->error);
+}
+
+rowbin_status rb_bins_take(const rowbin_bins *bins, const rowbin_array *rows, void *stream,
+                           rowbin_bins **taken, rowbin_error *error) {
+    RB_TRY(rb_require_owned(bins, error));
+    RB_REQUIRE_GIVEN(error, taken);
+    rb_call call;
+    RB_TRY(rb_begin_ingest(&call, bins->context, stream, error));
+    return rb_call_end(&call, take(&call, bins, rows, taken));
+}
