@@ -13,7 +13,7 @@ RB_INLINE void gather(void *to, const void *from, int bytes, int64_t count, int6
     }
 }
 
-static void pack_run(void *to, const void *from, int bytes, int64_t count, int64_t stride) {
+void rb_pack_run(void *to, const void *from, int bytes, int64_t count, int64_t stride) {
     switch (stride == 1 ? 0 : bytes) {
     case 0: memcpy(to, from, count * bytes); break;
     case 1: gather(to, from, 1, count, stride); break;
@@ -32,8 +32,8 @@ static void pack_piece(void *job, void *piece, size_t offset, size_t piece_bytes
     for (int64_t done = 0; done < count; row++, column = 0) {
         int64_t run = rb_min(matrix.columns - column, count - done);
         int64_t start = rb_matrix_offset(matrix, packing->rows ? packing->rows[row] : row, column);
-        pack_run((char *)piece + done * bytes, (const char *)matrix.data + start * bytes, bytes,
-                 run, matrix.column_stride);
+        rb_pack_run((char *)piece + done * bytes, (const char *)matrix.data + start * bytes, bytes,
+                    run, matrix.column_stride);
         done += run;
     }
 }

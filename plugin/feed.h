@@ -30,3 +30,6 @@ rowbin_status rb_feed_vector(rb_call *call, rb_feed *feed, rb_vector vector, rb_
 // NULL, lists in host memory the `count` rows to copy; otherwise they are the first `count`.
 rowbin_status rb_upload_rows(rb_call *call, void *to, rb_matrix matrix, const int32_t *rows,
                              int64_t count);
+
+// Within host memory, copies `count` elements that are `stride` apart to compact ones.
+void rb_pack_run(void *to, const void *from, int bytes, int64_t count, int64_t stride);

@@ -51,10 +51,10 @@ rowbin_status rb_check_bounds(const double *bounds, int64_t count, int64_t featu
 
 rowbin_status rb_check_bin_count(int64_t bins, int64_t feature, rowbin_error *error);
 
-// The bin that holds zero, among bounds that end with +inf.
-static inline int32_t rb_zero_bin(const double *bounds) {
+// The bin that holds a number, among bounds that end with +inf.
+static inline int32_t rb_bin_holding(const double *bounds, double value) {
     int32_t bin = 0;
-    while (bounds[bin] < 0) {
+    while (bounds[bin] < value) {
         bin++;
     }
     return bin;

@@ -81,8 +81,9 @@ static rowbin_status from_edges(rb_call *call, const rowbin_edges *theirs, rowbi
         int32_t bins = write_edges(feature_of(&given, f), edges + offsets[f]);
         offsets[f + 1] = offsets[f] + bins;
         is_categorical[f] = false;
-        omitted_bins[f] =
-            given.flags & ROWBIN_ABSENT_IS_MISSING ? bins - 1 : rb_zero_bin(edges + offsets[f]);
+        omitted_bins[f] = given.flags & ROWBIN_ABSENT_IS_MISSING
+                              ? bins - 1
+                              : rb_bin_holding(edges + offsets[f], 0);
     }
     return rb_publish_binner(call, &draft, binner);
 }

@@ -1,0 +1,7 @@
+// Sorting unsigned keys of 4 or 8 bytes on one thread.
+#pragma once
+
+#include <stdint.h>
+
+// `spare` has room for `count` keys, which is below 2^32.
+void rb_radix_sort(void *keys, void *spare, int key_bytes, int64_t count);

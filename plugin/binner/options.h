@@ -1,0 +1,13 @@
+// The options of a fit, and the rows that they sample.
+#pragma once
+
+#include "kernels/common/error.h"
+
+// Checks the caller's options, which may be NULL, and fills in the defaults.
+rowbin_status rb_read_fit_options(const rowbin_fit_options *given, rowbin_fit_options *options,
+                                  rowbin_error *error);
+
+int64_t rb_sample_size(const rowbin_fit_options *options, int64_t total_rows);
+
+// Lists `count` of `total_rows` rows, ascending.
+void rb_draw_rows(uint64_t seed, int64_t total_rows, int64_t count, int32_t *rows);
