@@ -1,0 +1,109 @@
+// What the two kernels that add rows have in common. A block fills a multiprocessor, takes a share
+// of the row list, and adds each node's part of it into a table in shared memory, which it then
+// empties into the sums. Shared memory adds only 32-bit words, so a channel takes two.
+#pragma once
+
+#include "kernels/common/histogram.h"
+#include "kernels/cuda/launch.cuh"
+
+constexpr int ADDING_THREADS = 1024, ADDING_WARPS = ADDING_THREADS / WARP;
+constexpr int PASS_CHANNELS = 2;
+
+// The channels that one launch adds.
+struct Pass {
+    int first, channels;
+    bool counts;
+
+    __host__ __device__ int words() const { return 2 * channels + counts; }
+    __host__ __device__ int sums() const { return channels + counts; }
+    // Where one of the pass's sums lies among a slot's.
+    __device__ int place(const rb_histogram &h, int sum) const {
+        return sum < channels ? first + sum : h.channels;
+    }
+};
+
+// Calls `add(pass)` for passes of at most `most_words` that cover the channels and the counts.
+template <class Add> rowbin_status for_each_pass(const rb_histogram &h, int most_words, Add add) {
+    for (int first = 0; first < h.width;) {
+        int channels =
+            static_cast<int>(rb_min(rb_min(h.channels - first, most_words / 2), PASS_CHANNELS));
+        bool counts =
+            first + channels == h.width - 1 && h.width > h.channels && 2 * channels < most_words;
+        Pass pass = {first, channels, counts};
+        RB_TRY(add(pass));
+        first += pass.sums();
+    }
+    return ROWBIN_OK;
+}
+
+// How the row list is cut up among blocks.
+struct Shares {
+    int64_t count, node_cost;
+
+    __device__ rb_span positions(const rb_histogram &h, int64_t share) const {
+        return {rb_share_start(&h.list, share, count, node_cost),
+                rb_share_start(&h.list, share + 1, count, node_cost)};
+    }
+};
+
+// Each share takes `blocks` blocks, and is worth starting only for about a node's cost in rows.
+inline Shares share_out(const rb_call *call, const rb_histogram &h, int64_t blocks,
+                        int64_t node_cost) {
+    int64_t multiprocessors = call->device->multiprocessors;
+    int64_t waves = rb_min(rb_ceil_div(8 * blocks, multiprocessors), 8); // so few are left idle
+    int64_t worthwhile = rb_ceil_div(h.list.rows.length, node_cost) + h.list.nodes - 1;
+    return {rb_clamp(waves * multiprocessors / blocks, 1, worthwhile), node_cost};
+}
+
+// Reads and rounds a row's values in two steps, so that other loads can be issued between them.
+class RowValues {
+  public:
+    __device__ RowValues(const rb_histogram &h, Pass pass) : h(h), channels(pass.channels) {
+#pragma unroll
+        for (int c = 0; c < PASS_CHANNELS; c++) {
+            scales[c] = c < channels ? rb_scale_of(&h, pass.first + c) : rb_scale{};
+        }
+    }
+
+    // A row of -1 gives zeros.
+    __device__ void load(int32_t listed_row) {
+        row = listed_row;
+#pragma unroll
+        for (int c = 0; c < PASS_CHANNELS; c++) {
+            values[c] =
+                c < channels && row >= 0 ? rb_value_at(h.values, row, scales[c].channel) : 0;
+        }
+    }
+
+    __device__ int32_t quanta(int c) const {
+        return values[c] == 0 ? 0 : rb_quanta(&h, scales[c], row, values[c]);
+    }
+
+  private:
+    const rb_histogram &h;
+    int channels;
+    rb_scale scales[PASS_CHANNELS];
+    int32_t row;
+    float values[PASS_CHANNELS];
+};
+
+__device__ inline void clear_words(uint32_t *table, int count) {
+    for (int i = threadIdx.x; i < count; i += ADDING_THREADS) {
+        table[i] = 0;
+    }
+}
+
+__device__ inline uint32_t take_word(uint32_t *word) {
+    uint32_t value = *word;
+    *word = 0;
+    return value;
+}
+
+__device__ inline void add_to_sum(rb_sum *sum, int64_t addend) {
+    if (addend != 0) {
+        atomicAdd(sum, static_cast<rb_sum>(addend));
+    }
+}
+
+rowbin_status rb_add_by_feature(rb_call *call, const rb_histogram &h);
+rowbin_status rb_add_by_slot(rb_call *call, const rb_histogram &h);

@@ -1,0 +1,419 @@
+// Histograms against exact integer arithmetic. Matching it bit for bit is what makes the two
+// builds, and any thread count, agree.
+#include <math.h>
+#include <string.h>
+
+#include "tests/c/support/binned.h"
+#include "tests/c/support/random.h"
+
+SUITE(histogram);
+
+typedef enum choice { ALL_ROWS, ONE_LIST, LISTS, NODE_IDS, CHOICES } choice;
+
+typedef struct request {
+    choice choice;
+    int64_t channels, nodes;
+    bool counts, bound_given;
+} request;
+
+// Listed rows, each with its node or -1.
+typedef struct listing {
+    int64_t count, *rows, *nodes;
+} listing;
+
+typedef struct rule {
+    int exponent[ROWBIN_MAX_CHANNELS + 1]; // of each channel's quantum
+} rule;
+
+// ---- The reference ------------------------------------------------------------------------------
+
+static int quantum_exponent(double bound, int64_t total_rows) {
+    int e = -149, log_rows = 0;
+    while (ldexp(1, e) < bound) {
+        e++;
+    }
+    while ((int64_t)1 << log_rows < total_rows) {
+        log_rows++;
+    }
+    return e - (53 - log_rows < 30 ? 53 - log_rows : 30);
+}
+
+static int64_t in_quanta(double value, int exponent) {
+    int e;
+    __int128 whole = (int64_t)ldexp(frexp(fabs(value), &e), 24);
+    int shift = exponent - (e - 24);
+    if (value == 0 || shift > 30) {
+        return 0;
+    }
+    whole <<= 64 - shift; // with 64 bits after the point
+    uint64_t fraction = (uint64_t)whole, half = (uint64_t)1 << 63;
+    int64_t quanta = (int64_t)(whole >> 64);
+    quanta += fraction > half || (fraction == half && quanta % 2 == 1);
+    return value < 0 ? -quanta : quanta;
+}
+
+static void fill_omitted(const binned *b, int64_t width, const int64_t *totals, int64_t *sums) {
+    for (int64_t f = 0; f < b->shape.features; f++) {
+        for (int64_t c = 0; c < width && b->omitted_bins[f] >= 0; c++) {
+            int64_t stored = 0;
+            for (int64_t slot = b->feature_offsets[f]; slot < b->feature_offsets[f + 1]; slot++) {
+                stored += sums[slot * width + c];
+            }
+            sums[(b->feature_offsets[f] + b->omitted_bins[f]) * width + c] += totals[c] - stored;
+        }
+    }
+}
+
+static const int64_t *exact_sums(const binned *b, request r, listing list, const tensor *values,
+                                 const rule *rule) {
+    int64_t width = r.channels + r.counts, table = b->slots * width;
+    int64_t *sums = test_memory(r.nodes * table * sizeof(int64_t));
+    int64_t *totals = test_memory(r.nodes * width * sizeof(int64_t));
+    for (int64_t i = 0; i < list.count; i++) {
+        int64_t row = list.rows[i], node = list.nodes[i];
+        for (int64_t c = 0; c < width && node >= 0; c++) {
+            int64_t quanta = c == r.channels
+                                 ? 1
+                                 : in_quanta(get(values, row * r.channels + c), rule->exponent[c]);
+            totals[node * width + c] += quanta;
+            for (int64_t j = b->row_ptr[row]; j < b->row_ptr[row + 1]; j++) {
+                int64_t slot = b->feature_offsets[b->features[j]] + b->bin_ids[j];
+                sums[node * table + slot * width + c] += quanta;
+            }
+        }
+    }
+    for (int64_t node = 0; node < r.nodes; node++) {
+        fill_omitted(b, width, totals + node * width, sums + node * table);
+    }
+    return sums;
+}
+
+// A long double holds any sum exactly, so the cast is the only rounding.
+static void check_sums(const tensor *out, const int64_t *sums, const rule *rule) {
+    for (int64_t i = 0; i < out->count; i++) {
+        long double exact = sums[i] ? ldexpl(sums[i], rule->exponent[i % out->shape[2]]) : 0;
+        double wanted = out->array.dtype.bits == 32 ? (float)exact : (double)exact;
+        double got = get(out, i);
+        CHECK(got == wanted && !signbit(got) == !signbit(wanted),
+              "Element %" PRId64 " of [%" PRId64 ", %" PRId64 ", %" PRId64 "] is %a, not %a", i,
+              out->shape[0], out->shape[1], out->shape[2], got, wanted);
+    }
+}
+
+// ---- Random requests ----------------------------------------------------------------------------
+
+// A channel is zeros, denormals, huge, all at its bound, full of ties, or ordinary.
+static double random_value(int64_t kind) {
+    switch (kind % 8) {
+    case 0: return random_between(0, 1) ? 0.0 : -0.0;
+    case 1: return ldexp((double)random_between(-999, 999), -149);
+    case 2: return ldexp(2 * random_unit() - 1, 127) * 1.99;
+    case 3: return kind % 16 < 8 ? 4 : -4;
+    case 4: return random_between(0, 20) ? ldexp((double)random_between(-99, 99), -32) : 1;
+    default: return random_normal();
+    }
+}
+
+static tensor *random_values(int64_t rows, int64_t channels) {
+    int rank = channels == 1 ? (int)random_between(1, 2) : 2;
+    tensor *values = (random_between(0, 1) ? scattered_tensor : compact_tensor)(
+        IN_CONTEXT, ROWBIN_FLOAT32, rank, (int64_t[]){rows, channels});
+    for (int64_t c = 0; c < channels; c++) {
+        int64_t kind = random_between(0, 15);
+        for (int64_t row = 0; row < rows; row++) {
+            set(values, row * channels + c, random_value(kind));
+        }
+    }
+    return values;
+}
+
+// Node sizes are uneven, and some nodes are empty.
+static listing choose_rows(int64_t rows, request r, rowbin_histogram_args *args) {
+    bool listed = r.choice == ONE_LIST || r.choice == LISTS;
+    listing list = {.count = listed ? random_between(rows / 2, 2 * rows) : rows};
+    list.rows = test_memory(list.count * sizeof(int64_t));
+    list.nodes = test_memory(list.count * sizeof(int64_t));
+    int64_t *offsets = test_memory((r.nodes + 1) * sizeof(int64_t));
+    for (int64_t i = 0; i < list.count; i++) {
+        double place = r.choice == NODE_IDS ? random_unit() : (double)i / (double)list.count;
+        bool skipped = r.choice == NODE_IDS && random_between(0, 5) == 0;
+        list.rows[i] = listed ? random_between(0, rows - 1) : i;
+        list.nodes[i] = skipped ? -1 : (int64_t)(place * place * place * (double)r.nodes);
+        offsets[list.nodes[i] + 1] += !skipped;
+    }
+    for (int64_t node = 0; node < r.nodes; node++) {
+        offsets[node + 1] += offsets[node];
+    }
+    args->rows = listed ? random_index_layout(list.rows, list.count) : NULL;
+    args->node_offsets = r.choice == LISTS ? random_index_layout(offsets, r.nodes + 1) : NULL;
+    args->node_ids = r.choice == NODE_IDS ? random_index_layout(list.nodes, rows) : NULL;
+    return list;
+}
+
+// Checks histogram_bound on the way.
+static rule choose_rule(tensor *values, request r, rowbin_histogram_args *args) {
+    int64_t rows = values->shape[0];
+    const int64_t totals[] = {0, 0, 0, 1, 1 << 23, (1 << 23) + 1, (int64_t)1 << 53};
+    args->total_rows = RANDOM_OF(totals);
+    tensor *bound = scattered_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(r.channels));
+    OK(api->histogram_bound(context, args->values, sent(bound), 0, NULL, &error));
+    fetched(bound);
+    rule rule = {0};
+    for (int64_t c = 0; c < r.channels; c++) {
+        double largest = 0;
+        for (int64_t row = 0; row < rows; row++) {
+            largest = fmax(largest, fabs(get(values, row * r.channels + c)));
+        }
+        CHECK(get(bound, c) == largest);
+        set(bound, c, r.bound_given && largest < 1e30 && c % 2 ? 3 * largest : largest);
+        rule.exponent[c] =
+            quantum_exponent(get(bound, c), args->total_rows ? args->total_rows : rows);
+    }
+    args->bound = r.bound_given ? sent(bound) : NULL;
+    return rule;
+}
+
+// Exactly as much as is asked for, between guards, and full of rubbish.
+static tensor *give_scratch(const rowbin_bins *bins, rowbin_histogram_args *args) {
+    OK(api->bins_histogram_scratch_bytes(bins, args, &args->scratch.bytes, &error));
+    int64_t words = (int64_t)args->scratch.bytes / 8;
+    tensor *scratch = strided_tensor(IN_CONTEXT, ROWBIN_INT64, SHAPE(words), (int64_t[]){1}, 2);
+    args->scratch.data = (char *)sent(scratch)->data + scratch->array.byte_offset;
+    return scratch;
+}
+
+static void check_request(const binned *b, request r) {
+    r.nodes = r.choice == LISTS || r.choice == NODE_IDS ? r.nodes : 1;
+    tensor *values = random_values(b->shape.rows, r.channels);
+    tensor *out = (random_between(0, 1) ? scattered_tensor : compact_tensor)(
+        IN_CONTEXT, random_between(0, 2) ? ROWBIN_FLOAT64 : ROWBIN_FLOAT32,
+        SHAPE(r.nodes, b->slots, r.channels + r.counts));
+    rowbin_histogram_args args = {.size = sizeof args, .values = sent(values), .out = sent(out)};
+    args.flags = (r.counts ? ROWBIN_COUNTS : 0) | (random_between(0, 3) ? 0 : ROWBIN_UNCHECKED);
+    listing list = choose_rows(b->shape.rows, r, &args);
+    rule rule = choose_rule(values, r, &args);
+    tensor *scratch = random_between(0, 1) ? give_scratch(b->bins, &args) : NULL;
+    OK(api->bins_histogram(b->bins, &args, NULL, &error));
+    check_sums(fetched(out), exact_sums(b, r, list, values, &rule), &rule);
+    if (scratch) {
+        fetched(scratch);
+    }
+}
+
+static void check_every_choice(binned_shape shape, int64_t channels, int64_t nodes) {
+    const binned *b = random_binned(shape);
+    for (choice choice = ALL_ROWS; choice < CHOICES; choice++) {
+        check_request(
+            b, (request){choice, channels, nodes, random_between(0, 1), random_between(0, 1)});
+    }
+    forget_all();
+}
+
+// ---- Sums ---------------------------------------------------------------------------------------
+
+Test(histogram, is_exact_in_every_layout) {
+    for (int round = 0; round < effort(6, 1) * LAYOUTS; round++) {
+        check_every_choice(random_shape(round % LAYOUTS), random_between(1, 5),
+                           random_between(1, 6));
+    }
+}
+
+Test(histogram, takes_up_to_256_channels) {
+    const int64_t channels[] = {7, 16, 33, 256};
+    for (int i = 0; i < effort(COUNT(channels), 2); i++) {
+        check_every_choice((binned_shape){150, 9, 20, 8, 0, 0, 0}, channels[i], 3);
+        check_every_choice((binned_shape){150, 30, 6, 16, 32, 0.3, 0}, channels[i], 3);
+    }
+}
+
+Test(histogram, takes_no_rows_and_no_features) {
+    for (int bits = 0; bits <= 16; bits += 16) {
+        check_every_choice((binned_shape){0, 3, 5, 8, bits, 0.5, 0}, 2, 3);
+        check_every_choice((binned_shape){9, 0, 5, 8, bits, 0.5, 0}, 2, 3);
+    }
+}
+
+Test(histogram, takes_many_rows_in_few_slots) {
+    int64_t rows = effort(150000, 5000);
+    check_every_choice((binned_shape){rows, 4, 256, 8, 0, 0, 0.95}, 2, 3);
+    check_every_choice((binned_shape){rows, 12, 3, 8, 32, 0.3, 0.95}, 2, 70);
+}
+
+Test(histogram, takes_many_slots_and_long_rows) {
+    check_every_choice((binned_shape){effort(3000, 300), 40000, 5, 32, 32, 0.002, 0.5}, 2, 3);
+    check_every_choice((binned_shape){12, effort(60000, 9000), 3, 32, 64, 0.6, 0}, 1, 2);
+    check_every_choice((binned_shape){effort(3000, 300), 3, 65536, 16, 0, 0, 0.3}, 3, 2);
+    check_every_choice((binned_shape){300, effort(700, 100), 40, 8, 0, 0, 0}, 2, 2);
+    const binned *b = random_binned(
+        (binned_shape){effort(20000, 500), effort(4000, 100), 1000, 32, 32, 0.01, 0.5});
+    check_request(b, (request){ALL_ROWS, 1, 1, true, true});
+}
+
+Test(histogram, takes_thousands_of_small_nodes) {
+    int64_t rows = effort(20000, 1000), nodes = effort(5000, 300);
+    check_every_choice((binned_shape){rows, 5, 12, 8, 0, 0, 0}, 2, nodes);
+    check_every_choice((binned_shape){rows, 20, 4, 16, 32, 0.2, 0}, 2, nodes);
+    check_every_choice((binned_shape){rows, 2, 2, 8, 0, 0, 0}, 1, 10 * nodes);
+}
+
+static tensor *histogram_of(const rowbin_bins *bins, rowbin_histogram_args args, rowbin_dtype dtype,
+                            int rank, const int64_t *shape) {
+    tensor *out = compact_tensor(IN_CONTEXT, dtype, rank, shape);
+    args.size = sizeof args;
+    args.out = sent(out);
+    OK(api->bins_histogram(bins, &args, NULL, &error));
+    return fetched(out);
+}
+
+// One feature with one bin, which every row stores.
+static const rowbin_bins *one_bin(int64_t rows, bool sparse) {
+    tensor *values = strided_tensor(ON_HOST, ROWBIN_UINT8, sparse ? 1 : 2, (int64_t[]){rows, 1},
+                                    (int64_t[]){0, 0}, 0);
+    set(values, 0, 0);
+    tensor *row_ptr = compact_tensor(ON_HOST, ROWBIN_UINT32, SHAPE(rows + 1));
+    for (int64_t row = 0; row <= rows; row++) {
+        set(row_ptr, row, (double)row);
+    }
+    rowbin_row_wise_arrays arrays = {.size = sizeof arrays,
+                                     .values = sent(values),
+                                     .row_ptr = sparse ? sent(row_ptr) : NULL,
+                                     .feature_offsets = VECTOR(ON_HOST, ROWBIN_INT32, 0, 1)};
+    rowbin_bins *bins;
+    OK(api->bins_import(context, &arrays, NULL, &bins, &error));
+    return remember_bins(bins);
+}
+
+// Enough repeats at the bound to overflow any narrow accumulator, and to pass 2^53 quanta. The one
+// quantum more is lost in float64, but it must still break what would be a tie in float32.
+Test(histogram, repeats_past_total_rows_are_rounded_once) {
+    int64_t repeats = effort(1 << 24, 1 << 10);
+    tensor *rows = compact_tensor(IN_CONTEXT, ROWBIN_INT32, SHAPE(repeats + 2));
+    memset(element(rows, 0), 0, rows->count * sizeof(int32_t));
+    set(rows, 5, 1);
+    tensor *values = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(2, 2));
+    rowbin_histogram_args args = {.values = filled(values, (double[]){1, -1, 0x1p-30, -0x1p-30}),
+                                  .rows = sent(rows)};
+    long double exact = (long double)repeats + 1 + 0x1p-30L;
+    for (int sparse = 0; sparse < 2; sparse++) {
+        const rowbin_bins *bins = one_bin(2, sparse);
+        CHECK_ELEMENTS(histogram_of(bins, args, ROWBIN_FLOAT64, SHAPE(1, 1, 2)), (double)exact,
+                       (double)-exact);
+        CHECK_ELEMENTS(histogram_of(bins, args, ROWBIN_FLOAT32, SHAPE(1, 1, 2)), (float)exact,
+                       (float)-exact);
+    }
+}
+
+// ---- Bad input ----------------------------------------------------------------------------------
+
+#define REFUSED_WITH(field, value, status, ...)                                                    \
+    do {                                                                                           \
+        rowbin_histogram_args changed = args;                                                      \
+        changed.field = value;                                                                     \
+        REFUSED(api->bins_histogram(bins, &changed, NULL, &error), status, __VA_ARGS__);           \
+    } while (0)
+
+#define FLOATS(...) VECTOR(IN_CONTEXT, ROWBIN_FLOAT32, __VA_ARGS__)
+#define INDICES(...) VECTOR(IN_CONTEXT, ROWBIN_INT64, __VA_ARGS__)
+#define BLANK(dtype, ...) sent(compact_tensor(IN_CONTEXT, dtype, SHAPE(__VA_ARGS__)))
+
+Test(histogram, bad_contents_are_named) {
+    const rowbin_status bad = ROWBIN_BAD_ARGUMENT;
+    for (int sparse = 0; sparse < 2; sparse++) {
+        const rowbin_bins *bins = one_bin(3, sparse);
+        rowbin_histogram_args args = {
+            .size = sizeof args, .values = FLOATS(1, -2, 3), .out = BLANK(ROWBIN_FLOAT64, 1, 1, 1)};
+        REFUSED_WITH(values, FLOATS(1, NAN, INFINITY), bad, "values[1] is NaN", "finite");
+        REFUSED_WITH(bound, FLOATS(1.5), bad, "values[1] is -2", "bound[0], which is 1.5");
+        REFUSED_WITH(bound, FLOATS(0), bad, "values[0] is 1");
+        REFUSED_WITH(bound, FLOATS(-4), bad, "bound[0] is -4");
+        REFUSED_WITH(bound, FLOATS(NAN), bad, "bound[0] is NaN");
+        REFUSED_WITH(bound, FLOATS(INFINITY), bad, "bound[0] is inf");
+        REFUSED_WITH(rows, INDICES(0, 3, -1), bad, "rows[1] is 3", "below 3");
+        REFUSED_WITH(rows, INDICES(0x1p32), bad, "rows[0] is 4294967296");
+        REFUSED_WITH(node_ids, INDICES(0, -1, 1), bad, "node_ids[2] is 1", "below 1");
+        REFUSED_WITH(node_ids, INDICES(0, -2, 0), bad, "node_ids[1] is -2");
+        args.rows = INDICES(2, 0);
+        REFUSED_WITH(values, FLOATS(1, NAN, 3), bad, "values[1] is NaN"); // the default bound's
+        REFUSED_WITH(node_offsets, INDICES(0, 1), bad, "node_offsets[1] is 1", "from 0 to 2");
+        args.out = BLANK(ROWBIN_FLOAT64, 3, 1, 1);
+        REFUSED_WITH(node_offsets, INDICES(0, 2, 1, 2), bad, "node_offsets[2] is 1 after 2");
+    }
+    const rowbin_bins *bins = one_bin(0, false);
+    rowbin_histogram_args args = {.size = sizeof args,
+                                  .values = BLANK(ROWBIN_FLOAT32, 0),
+                                  .out = BLANK(ROWBIN_FLOAT64, 1, 1, 1)};
+    REFUSED_WITH(rows, INDICES(0), bad, "rows[0] is 0", "below 0");
+    tensor *values = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(2, 2));
+    filled(values, (double[]){0, -INFINITY, NAN, 0});
+    REFUSED(api->histogram_bound(context, &values->array, FLOATS(0, 0), 0, NULL, &error), bad,
+            "values[0, 1] is -inf");
+}
+
+Test(histogram, a_given_bound_leaves_other_rows_unread) {
+    for (int sparse = 0; sparse < 2; sparse++) {
+        const rowbin_bins *bins = one_bin(3, sparse);
+        rowbin_histogram_args args = {
+            .flags = ROWBIN_COUNTS, .values = FLOATS(NAN, 0.5, 9), .bound = FLOATS(1)};
+        args.rows = INDICES(1, 1, 1);
+        CHECK_ELEMENTS(histogram_of(bins, args, ROWBIN_FLOAT64, SHAPE(1, 1, 2)), 1.5, 3);
+        args.rows = NULL;
+        args.node_ids = INDICES(-1, 1, -1);
+        CHECK_ELEMENTS(histogram_of(bins, args, ROWBIN_FLOAT32, SHAPE(2, 1, 2)), 0, 0, 0.5, 1);
+        args.node_ids = INDICES(-1, -1, -1);
+        CHECK(histogram_of(bins, args, ROWBIN_FLOAT32, SHAPE(0, 1, 2))->count == 0);
+    }
+}
+
+Test(histogram, bad_arguments_are_named) {
+    const rowbin_status bad = ROWBIN_BAD_ARGUMENT;
+    const rowbin_bins *bins = one_bin(3, true);
+    rowbin_histogram_args args = {
+        .size = sizeof args, .values = FLOATS(1, -2, 3), .out = BLANK(ROWBIN_FLOAT32, 1, 1, 1)};
+    REFUSED_WITH(values, NULL, bad, "values is NULL");
+    REFUSED_WITH(values, INDICES(1, 2, 3), ROWBIN_BAD_TYPE, "values is int64");
+    REFUSED_WITH(values, FLOATS(1, 2), bad, "values has 2 rows", "have 3");
+    REFUSED_WITH(values, BLANK(ROWBIN_FLOAT32, 3, 0), bad, "values has shape [3, 0]");
+    REFUSED_WITH(values, BLANK(ROWBIN_FLOAT32, 3, 257), ROWBIN_OVER_LIMIT, "257 channels");
+    REFUSED_WITH(flags, ROWBIN_COUNTS, bad, "out has shape [1, 1, 1]", "[1, 1, 2]");
+    REFUSED_WITH(flags, ROWBIN_IN_PLACE, bad, "flags has 0x2");
+    REFUSED_WITH(out, BLANK(ROWBIN_INT64, 1, 1, 1), ROWBIN_BAD_TYPE, "out is int64");
+    REFUSED_WITH(values, args.out, bad, "out overlaps values");
+    REFUSED_WITH(bound, FLOATS(1, 2), bad, "bound has shape [2]");
+    REFUSED_WITH(total_rows, -1, bad, "total_rows is -1");
+    REFUSED_WITH(node_offsets, INDICES(0, 3), bad, "node_offsets is given without rows");
+    REFUSED_WITH(node_ids, INDICES(0, 0), bad, "node_ids has shape [2]");
+    args.rows = INDICES(0);
+    REFUSED_WITH(node_ids, INDICES(0, 0, 0), bad, "node_ids is given with rows");
+    REFUSED_WITH(node_offsets, BLANK(ROWBIN_INT32, 0), bad, "node_offsets is empty");
+    give_scratch(bins, &args);
+    REFUSED_WITH(scratch.bytes, args.scratch.bytes - 1, bad, "scratch has");
+}
+
+// Guards catch a stray write here, and the sanitizers a stray read.
+Test(histogram, garbage_stays_in_bounds) {
+    for (int round = 0; round < effort(8, 2) * LAYOUTS; round++) {
+        binned_shape shape = random_shape(round % LAYOUTS);
+        int64_t slots = RANDOM_OF(((int64_t[]){0, 1, 90, 400, 20000})),
+                nodes = random_between(1, 9);
+        const rowbin_bins *bins = garbage_bins(shape, slots);
+        tensor *out = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT64, SHAPE(nodes, slots, 3));
+        tensor *values = random_values(shape.rows, 2);
+        set(values, 0, NAN);
+        rowbin_histogram_args args = {.size = sizeof args,
+                                      .flags = ROWBIN_UNCHECKED | ROWBIN_COUNTS,
+                                      .values = sent(values),
+                                      .bound = round % 3 ? FLOATS(1e-9, INFINITY) : NULL,
+                                      .out = sent(out)};
+        if (round % 2) {
+            args.node_ids = garbage_indices(shape.rows);
+        } else {
+            args.rows = garbage_indices(random_between(0, 500));
+            args.node_offsets = garbage_indices(nodes + 1);
+        }
+        tensor *scratch = give_scratch(bins, &args);
+        OK(api->bins_histogram(bins, &args, NULL, &error));
+        fetched(out);
+        fetched(scratch);
+        forget_all();
+    }
+}
