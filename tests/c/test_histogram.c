@@ -303,6 +303,40 @@ Test(histogram, repeats_past_total_rows_are_rounded_once) {
     }
 }
 
+Test(histogram, children_add_up_to_their_parent_and_shards_to_the_whole) {
+    for (int layout = 8; layout <= 9; layout++) {
+        const binned *b = random_binned(random_shape(layout));
+        int64_t rows = b->shape.rows, *sides = test_memory(rows * sizeof(int64_t));
+        int64_t *left = test_memory(rows * sizeof(int64_t)), left_count = 0;
+        tensor *values = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(rows));
+        tensor *left_values = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(rows));
+        for (int64_t row = rows - 1; row >= 0; row--) {
+            set(values, row, sin((double)row) * exp(-10 * random_unit()));
+            sides[row] = random_between(0, 1);
+            set(left_values, left_count, get(values, row));
+            left[left_count] = row;
+            left_count += sides[row] == 0;
+        }
+        rowbin_histogram_args args = {.values = sent(values),
+                                      .bound = VECTOR(IN_CONTEXT, ROWBIN_FLOAT32, 1),
+                                      .total_rows = 1 << 30};
+        tensor *parent = histogram_of(b->bins, args, ROWBIN_FLOAT64, SHAPE(1, b->slots, 1));
+        args.node_ids = random_index_layout(sides, rows);
+        tensor *children = histogram_of(b->bins, args, ROWBIN_FLOAT64, SHAPE(2, b->slots, 1));
+        rowbin_bins *taken;
+        OK(api->bins_take(b->bins, random_index_layout(left, left_count), NULL, &taken, &error));
+        args.values = sent(left_values);
+        left_values->shape[0] = left_count;
+        args.node_ids = NULL;
+        tensor *shard =
+            histogram_of(remember_bins(taken), args, ROWBIN_FLOAT64, SHAPE(1, b->slots, 1));
+        for (int64_t slot = 0; slot < b->slots; slot++) {
+            CHECK(get(parent, slot) - get(children, slot) == get(children, b->slots + slot));
+            CHECK(get(shard, slot) + get(children, b->slots + slot) == get(parent, slot));
+        }
+    }
+}
+
 // ---- Bad input ----------------------------------------------------------------------------------
 
 #define REFUSED_WITH(field, value, status, ...)                                                    \

@@ -5,12 +5,6 @@
 
 #include "tests/c/support/random.h"
 
-static void destroy_bins(void *bins) { api->bins_destroy(bins); }
-
-rowbin_bins *remember_bins(rowbin_bins *bins) { return remember(bins, destroy_bins); }
-
-static rowbin_dtype unsigned_of(int bits) { return (rowbin_dtype){ROWBIN_CODE_UINT, bits, 1}; }
-
 static const rowbin_array *holding(tensor *t, const int64_t *numbers) {
     for (int64_t i = 0; i < t->count; i++) {
         set(t, i, (double)numbers[i]);
@@ -69,7 +63,7 @@ const binned *random_binned(binned_shape shape) {
     choose_features(b);
     choose_entries(b);
     int64_t count = b->row_ptr[shape.rows];
-    rowbin_dtype dtype = unsigned_of(shape.value_bits);
+    rowbin_dtype dtype = unsigned_dtype(shape.value_bits);
     tensor *values = shape.row_ptr_bits
                          ? compact_tensor(ON_HOST, dtype, SHAPE(count))
                          : compact_tensor(ON_HOST, dtype, SHAPE(shape.rows, shape.features));
@@ -83,7 +77,7 @@ const binned *random_binned(binned_shape shape) {
         .feature_offsets = random_index_layout(b->feature_offsets, shape.features + 1),
         .omitted_bins = random_index_layout(b->omitted_bins, shape.features)};
     if (shape.row_ptr_bits) {
-        dtype = unsigned_of(shape.row_ptr_bits);
+        dtype = unsigned_dtype(shape.row_ptr_bits);
         arrays.row_ptr = holding(compact_tensor(ON_HOST, dtype, SHAPE(shape.rows + 1)), b->row_ptr);
     }
     OK(api->bins_import(context, &arrays, NULL, &b->bins, &error));
@@ -129,10 +123,11 @@ const rowbin_bins *garbage_bins(binned_shape shape, int64_t slots) {
                                      .slots = slots,
                                      .max_bins = random_between(0, shape.most_bins)};
     if (shape.row_ptr_bits) {
-        arrays.values = garbage(unsigned_of(shape.value_bits), SHAPE(random_between(0, 200)));
-        arrays.row_ptr = garbage(unsigned_of(shape.row_ptr_bits), SHAPE(shape.rows + 1));
+        arrays.values = garbage(unsigned_dtype(shape.value_bits), SHAPE(random_between(0, 200)));
+        arrays.row_ptr = garbage(unsigned_dtype(shape.row_ptr_bits), SHAPE(shape.rows + 1));
     } else {
-        arrays.values = garbage(unsigned_of(shape.value_bits), SHAPE(shape.rows, shape.features));
+        arrays.values =
+            garbage(unsigned_dtype(shape.value_bits), SHAPE(shape.rows, shape.features));
     }
     rowbin_bins *bins;
     OK(api->bins_borrow(context, &arrays, &bins, &error));

@@ -1,7 +1,7 @@
 // Random bins, beside a plain description of them for references to work from.
 #pragma once
 
-#include "tests/c/support/tensor.h"
+#include "tests/c/support/row_wise.h"
 
 typedef struct binned_shape {
     int64_t rows, features;
@@ -38,5 +38,3 @@ const rowbin_bins *garbage_bins(binned_shape shape, int64_t slots);
 // Indices as int32 or int64, with any stride.
 const rowbin_array *random_index_layout(const int64_t *indices, int64_t count);
 const rowbin_array *garbage_indices(int64_t count);
-
-rowbin_bins *remember_bins(rowbin_bins *bins);
