@@ -1,0 +1,72 @@
+// Decimal numbers, correctly rounded whatever the locale.
+#pragma once
+
+#include "host/files/span.h"
+
+// Rounds what the quick path cannot. `digits` is the number without its sign, and `mantissa` times
+// ten to the `exponent` is its value if it has at most 19 digits. False if memory runs out.
+bool rb_round_decimal(rb_span digits, uint64_t mantissa, int64_t exponent, double *value);
+
+RB_INLINE const char *rb_scan_digits(const char *at, uint64_t *number) {
+    for (; rb_is_digit(*at); at++) {
+        *number = *number * 10 + (*at - '0');
+    }
+    return at;
+}
+
+// Returns `at` itself if no exponent starts there.
+const char *rb_scan_exponent(const char *at, int64_t *exponent);
+
+// Reads digits with a sign, a decimal mark and an exponent, all optional. Returns their end, or
+// NULL if there are none. Something other than a number, such as a line end, must follow.
+RB_INLINE const char *rb_scan_number(const char *at, char decimal, double *value) {
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    static const double signs[] = {1, -1};
+    bool negative = *at == '-';
+    const char *first = at + (negative | (*at == '+'));
+    uint64_t mantissa = 0;
+    at = rb_scan_digits(first, &mantissa);
+    int64_t digits = at - first, decimals = 0;
+    if (*at == decimal) {
+        const char *fraction = at + 1;
+        at = rb_scan_digits(fraction, &mantissa);
+        decimals = at - fraction;
+        digits += decimals;
+    }
+    if (digits == 0) {
+        return NULL;
+    }
+    double magnitude;
+    if (digits <= 15 && (*at | 0x20) != 'e') {
+        // Both are exact, so the division rounds once.
+        magnitude = (double)(int64_t)mantissa / powers[decimals];
+    } else {
+        int64_t exponent = 0;
+        at = rb_scan_exponent(at, &exponent);
+        if (!rb_round_decimal((rb_span){first, at}, mantissa, exponent - decimals, &magnitude)) {
+            return NULL;
+        }
+    }
+    *value = magnitude * signs[negative];
+    return at;
+}
+
+// How one file writes its values.
+typedef struct rb_notation {
+    char decimal;
+    bool grouped;        // thousands may be set apart, as in 1,234.5
+    const char *missing; // more spellings of a missing value, with commas between; may be NULL
+} rb_notation;
+
+// Whether `text` says "no value". Words such as None and - do so only among numbers.
+bool rb_is_missing(rb_span text, const rb_notation *notation, bool among_numbers);
+
+// Reads the whole of `text`: a number, inf, true, false, or a missing value as NaN.
+bool rb_read_value(rb_span text, const rb_notation *notation, double *value);
+
+// Whether `text` could be a whole number with `mark` after its thousands, such as 12,345.
+bool rb_could_be_thousands(rb_span text, char mark);
+
+// For a value that was refused: the option that would read it, as the end of a sentence, or NULL.
+const char *rb_notation_hint(rb_span text, const rb_notation *notation);

@@ -1,0 +1,173 @@
+// Files of numbers that go with a data file: query sizes, weights, init scores and scores. Each is
+// read as a table.
+#include <math.h>
+#include <unistd.h>
+
+#include "host/files/table/table.h"
+
+// Checks the numbers of `side`, and moves them to where they belong.
+typedef rowbin_status side_file_use(const rb_table *side, int64_t rows, void *to,
+                                    rowbin_error *error);
+
+static rowbin_status read_numbers(const rb_read_request *given, side_file_use *use, int64_t rows,
+                                  void *to, rowbin_error *error) {
+    rb_file_options options = {.encoding = given->options->encoding,
+                               .decimal = given->options->decimal,
+                               .threads = given->options->threads};
+    rb_read_request request = *given;
+    request.options = &options;
+    request.like = NULL;
+    rb_dataset numbers = {0};
+    rb_reader reader;
+    rb_table table = {.reader = &reader, .is_side_file = true};
+    rowbin_status status = rb_reader_open(&reader, &request, &numbers, error);
+    status = status ? status : rb_table_read_cells(&table, error);
+    status = status ? status : use(&table, rows, to, error);
+    rb_table_free(&table);
+    rb_reader_close(&reader);
+    rb_dataset_free(&numbers);
+    return status;
+}
+
+static rb_span row_text(const rb_table *side, int64_t row) {
+    return (rb_span){side->rows[row], rb_next_line(side->rows[row]) - 1};
+}
+
+static rowbin_status require_one_column(const rb_table *side, rowbin_error *error) {
+    RB_REQUIRE_AT(&side->reader->text, side->rows[0], error, side->reader->dataset->features == 1,
+                  "%s is not one number; this file takes one a line%s", RB_SHOWN(row_text(side, 0)),
+                  side->separator == ',' ? ". If that is a decimal mark, pass --decimal comma"
+                                         : "");
+    return ROWBIN_OK;
+}
+
+static rowbin_status require_rows(const rb_table *side, int64_t rows, rowbin_error *error) {
+    RB_REQUIRE_AT(&side->reader->text, NULL, error, side->row_count == rows,
+                  "there are %" PRId64 " lines of numbers%s, but the data has %" PRId64 " rows",
+                  side->row_count, side->header ? " below the header" : "", rows);
+    return ROWBIN_OK;
+}
+
+static rowbin_status take_numbers(const rb_table *side, int64_t rows, rb_doubles *to,
+                                  rowbin_error *error) {
+    RB_TRY(require_rows(side, rows, error));
+    *to = side->reader->dataset->values;
+    side->reader->dataset->values = (rb_doubles){0};
+    return ROWBIN_OK;
+}
+
+static rowbin_status use_as_scores(const rb_table *side, int64_t rows, void *to,
+                                   rowbin_error *error) {
+    RB_TRY(require_one_column(side, error));
+    for (int64_t row = 0; row < side->row_count; row++) {
+        RB_REQUIRE_AT(&side->reader->text, side->rows[row], error,
+                      !isnan(side->reader->dataset->values.items[row]),
+                      "the score is %s, but every row needs a number",
+                      RB_SHOWN(row_text(side, row)));
+    }
+    return take_numbers(side, rows, to, error);
+}
+
+static rowbin_status use_as_init_scores(const rb_table *side, int64_t rows, void *to,
+                                        rowbin_error *error) {
+    const rb_dataset *numbers = side->reader->dataset;
+    for (int64_t i = 0; i < numbers->values.count; i++) {
+        rb_span row = row_text(side, i / numbers->features);
+        RB_REQUIRE_AT(&side->reader->text, row.begin, error, isfinite(numbers->values.items[i]),
+                      "%s has an init score that is not a finite number", RB_SHOWN(row));
+    }
+    return take_numbers(side, rows, &((rb_dataset *)to)->init_scores, error);
+}
+
+static rowbin_status use_as_weights(const rb_table *side, int64_t rows, void *to,
+                                    rowbin_error *error) {
+    rb_dataset *dataset = to;
+    RB_TRY(require_one_column(side, error));
+    RB_TRY(require_rows(side, rows, error));
+    RB_RESIZE(dataset->weights, rows, error);
+    for (int64_t row = 0; row < rows; row++) {
+        RB_TRY(rb_round_field(side->reader, "weight", row_text(side, row),
+                              side->reader->dataset->values.items[row],
+                              &dataset->weights.items[row], error));
+    }
+    return ROWBIN_OK;
+}
+
+static rowbin_status use_as_query_sizes(const rb_table *side, int64_t rows, void *to,
+                                        rowbin_error *error) {
+    rb_dataset *dataset = to;
+    const rb_text *text = &side->reader->text;
+    int64_t total = 0;
+    RB_TRY(require_one_column(side, error));
+    RB_PUSH(dataset->query_starts, 0, error);
+    for (int64_t query = 0; query < side->row_count; query++) {
+        double size = side->reader->dataset->values.items[query];
+        RB_REQUIRE_AT(text, side->rows[query], error,
+                      size >= 0 && size <= ROWBIN_MAX_ROWS && size == (int32_t)size,
+                      "%s is not a query's size, which is a whole number of rows",
+                      RB_SHOWN(row_text(side, query)));
+        total += (int64_t)size;
+        RB_PUSH(dataset->query_starts, total, error);
+    }
+    RB_REQUIRE_AT(
+        text, NULL, error, total == rows,
+        "the query sizes add up to %" PRId64 ", but the data has %" PRId64 " rows%s", total, rows,
+        side->row_count == rows ? "; this file takes a size per query, not an id per row" : "");
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_read_scores(const rb_read_request *request, int64_t rows, rb_doubles *scores,
+                             rowbin_error *error) {
+    return read_numbers(request, use_as_scores, rows, scores, error);
+}
+
+typedef struct side_file {
+    const char *what;
+    side_file_use *use;
+    const char *named;       // by an option
+    bool is_in_the_data;     // which wins over a file that is merely found
+    const char *suffixes[5]; // ends with NULL
+} side_file;
+
+static rowbin_status read_side_file(const rb_reader *reader, const side_file *side,
+                                    rowbin_error *error) {
+    rb_read_request request = *reader->text.request;
+    char found[4096];
+    const char *path = side->named;
+    for (const char *const *suffix = side->suffixes; !path && !request.read && *suffix; suffix++) {
+        int length = snprintf(found, sizeof found, "%s%s", request.name, *suffix);
+        path = length < (int)sizeof found && access(found, F_OK) == 0 ? found : NULL;
+    }
+    if (!path) {
+        return ROWBIN_OK;
+    }
+    if (side->is_in_the_data) {
+        RB_REQUIRE_AT(&reader->text, NULL, error, !side->named,
+                      "the %s are in the data, so they cannot also come from %s", side->what, path);
+        rb_text_note(&reader->text, NULL, "the %s are in the data, so %s is not read", side->what,
+                     path);
+        return ROWBIN_OK;
+    }
+    request.name = path;
+    request.read = NULL;
+    RB_TRY(read_numbers(&request, side->use, reader->dataset->rows, reader->dataset, error));
+    rb_text_note(&reader->text, NULL, "the %s come from %s", side->what, path);
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_read_side_files(const rb_reader *reader, rowbin_error *error) {
+    const rb_file_options *options = reader->options;
+    const rb_dataset *dataset = reader->dataset;
+    const side_file sides[] = {
+        {"queries", use_as_query_sizes, options->query_file.text, dataset->query_starts.count > 0,
+         .suffixes = {".query", ".group", ".QUERY", ".GROUP"}},
+        {"weights", use_as_weights, options->weight_file.text, dataset->weights.count > 0,
+         .suffixes = {".weight", ".WEIGHT"}},
+        {"init scores", use_as_init_scores, options->init_file.text,
+         .suffixes = {".init", ".INIT"}},
+    };
+    for (size_t i = 0; i < RB_COUNT(sides); i++) {
+        RB_TRY(read_side_file(reader, &sides[i], error));
+    }
+    return ROWBIN_OK;
+}

@@ -1,0 +1,171 @@
+#include "host/files/table/cells.h"
+
+static bool is_padding(char c, char separator) {
+    return c == ' ' || (c == '\t' && separator != '\t');
+}
+
+static const char *skip_padding(const char *at, char separator) {
+    while (is_padding(*at, separator)) {
+        at++;
+    }
+    return at;
+}
+
+static bool ends_field(char c, char separator) {
+    return c == separator || c == '\n' || (separator == ' ' && c == '\t');
+}
+
+static rb_span trimmed(rb_span text) {
+    while (text.begin < text.end && rb_is_blank(*text.begin)) {
+        text.begin++;
+    }
+    while (text.begin < text.end && rb_is_blank(text.end[-1])) {
+        text.end--;
+    }
+    return text;
+}
+
+// The quote that closes the one at `open`, or NULL. The text ends in \n, so close[1] exists.
+static const char *closing_quote(const char *open, const char *limit) {
+    for (const char *close = open + 1; (close = memchr(close, '"', limit - close)); close += 2) {
+        if (close[1] != '"') {
+            return close;
+        }
+    }
+    return NULL;
+}
+
+// Returns the field's end, or NULL if its quote is mere text, as in `"5" nails`.
+static const char *scan_quoted(rb_cells *cells, const char *open, rb_cell *cell) {
+    const char *close = closing_quote(open, cells->limit);
+    const char *end = !close                    ? NULL
+                      : cells->separator == ' ' ? close + 1
+                                                : skip_padding(close + 1, cells->separator);
+    if (end && ends_field(*end, cells->separator)) {
+        *cell = (rb_cell){trimmed((rb_span){open + 1, close}), true};
+        return end;
+    }
+    if (!close || memchr(open, '\n', close - open)) {
+        cells->open_quote = open;
+    }
+    return NULL;
+}
+
+bool rb_next_cell(rb_cells *cells, rb_cell *cell) {
+    if (cells->done) {
+        return false;
+    }
+    const char *begin = skip_padding(cells->at, cells->separator);
+    const char *end = *begin == '"' ? scan_quoted(cells, begin, cell) : NULL;
+    if (!end) {
+        for (end = begin; !ends_field(*end, cells->separator); end++) {
+        }
+        *cell = (rb_cell){trimmed((rb_span){begin, end}), false};
+    }
+    if (cells->separator == ' ') {
+        end = rb_skip_blanks(end);
+        end -= *end != '\n';
+    }
+    cells->done = *end == '\n';
+    cells->at = end + 1;
+    return true;
+}
+
+rowbin_status rb_cell_name(rb_cell cell, rb_chars *room, rb_span *name, rowbin_error *error) {
+    *name = cell.text;
+    if (cell.quoted && memchr(cell.text.begin, '"', rb_span_length(cell.text))) {
+        RB_RESIZE(*room, rb_span_length(cell.text), error);
+        char *end = room->items;
+        for (const char *at = cell.text.begin; at < cell.text.end; at += 1 + (*at == '"')) {
+            *end++ = *at;
+        }
+        *name = (rb_span){room->items, end};
+    }
+    return ROWBIN_OK;
+}
+
+// Full-width letters and digits as ASCII, and any space as a space.
+static uint32_t narrowed(uint32_t code) {
+    return code >= 0xFF01 && code <= 0xFF5E                   ? code - 0xFEE0
+           : code == 0xA0 || code == 0x202F || code == 0x3000 ? ' '
+                                                              : code;
+}
+
+static bool is_among(uint32_t code, const char *ascii) {
+    return code < 0x80 && strchr(ascii, (int)code);
+}
+
+// Currencies, and the typographic minus.
+static bool is_number_sign(uint32_t code) {
+    return code == '$' || (code >= 0xA2 && code <= 0xA5) || (code >= 0x20A0 && code <= 0x20CF) ||
+           code == 0x2212;
+}
+
+// Dates, times, ranges and codes such as 1st or 4WD are words.
+static bool is_dressed_number(rb_span text) {
+    int64_t digits = 0;
+    uint32_t previous = 0;
+    while (text.begin < text.end) {
+        uint32_t code = narrowed(rb_take_character(&text));
+        bool at_an_end = digits == 0 || text.begin == text.end;
+        bool is_pair = code == ':' && strspn(text.begin, "0123456789") != 2;
+        if (is_among(code, "0123456789")) {
+            digits++;
+        } else if (!is_among(code, " .,'()%") && !is_number_sign(code) && !is_pair &&
+                   !(at_an_end && is_among(code, "+-"))) {
+            // What follows a number and a space is its unit, unless it goes on like an address.
+            bool is_unit = previous == ' ' || code == 0xB0;
+            for (; is_unit && text.begin < text.end; text.begin++) {
+                is_unit = *text.begin != ' ' && !rb_is_digit(*text.begin);
+            }
+            return digits > 0 && is_unit;
+        }
+        previous = code;
+    }
+    return digits > 0;
+}
+
+rb_cell_kind rb_cell_kind_of(rb_span text, const rb_notation *notation) {
+    double value;
+    if (rb_is_missing(text, notation, true)) {
+        return RB_CELL_MISSING;
+    }
+    if (rb_read_value(text, notation, &value) ||
+        rb_scan_number(text.begin, notation->decimal == '.' ? ',' : '.', &value) == text.end) {
+        return RB_CELL_NUMBER;
+    }
+    return is_dressed_number(text) ? RB_CELL_DRESSED : RB_CELL_WORD;
+}
+
+static uint32_t folded(uint32_t code) {
+    static const char unaccented[] = "aaaaaa_ceeeeiiii_nooooo_ouuuuy__"; // from U+00C0 or U+00E0
+    code = code == 0x2019 ? '\'' : code == 0x2013 ? '-' : narrowed(code);
+    if (code >= 0xC0 && code <= 0xFF && unaccented[code & 31] != '_') {
+        return unaccented[code & 31];
+    }
+    bool is_capital = (code >= 'A' && code <= 'Z') || (code >= 0x391 && code <= 0x3A9) ||
+                      (code >= 0x410 && code <= 0x42F);
+    return is_capital ? code + 32 : code;
+}
+
+rowbin_status rb_name_key(rb_span name, const char *ignored, rb_chars *room, rb_span *key,
+                          rowbin_error *error) {
+    RB_RESIZE(*room, 3 * rb_span_length(name), error);
+    char *end = room->items;
+    while (name.begin < name.end) {
+        uint32_t code = folded(rb_take_character(&name));
+        bool is_accent = code >= 0x300 && code <= 0x36F;
+        bool is_closing = code == '.' && name.begin == name.end;
+        if (is_accent || is_closing || code == 0xFEFF || is_among(code, ignored)) {
+            continue;
+        }
+        if (code >= 0x80) { // a key is only ever compared, so it need not be UTF-8
+            *end++ = (char)(0x80 | code >> 14);
+            *end++ = (char)(0x80 | code >> 7);
+            code |= 0x80;
+        }
+        *end++ = (char)code;
+    }
+    *key = trimmed((rb_span){room->items, end});
+    return ROWBIN_OK;
+}

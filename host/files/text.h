@@ -1,0 +1,58 @@
+// A file's bytes as lines of UTF-8. Every line ends in one \n, and there is no NUL.
+#pragma once
+
+#include <iconv.h>
+
+#include "host/files/list.h"
+#include "host/files/read.h"
+
+#define RB_MAX_LINE_BYTES (256 << 20)
+
+typedef struct rb_text {
+    rb_span lines;      // the whole lines at hand; they move when more are fetched
+    int64_t first_line; // the number of the first of them, from 1
+    int64_t bytes_read;
+    bool finished; // no more will come
+    const char *name;
+
+    const rb_read_request *request;
+    int file;          // -1 if the request has its own `read`
+    int64_t file_size; // 0 if unknown
+    iconv_t decoder;
+    rb_chars raw, decoded;
+    bool started, after_return;
+    int64_t cleared_to; // in the file: the line that is being read ends before here
+} rb_text;
+
+// Close the text even if opening fails.
+rowbin_status rb_text_open(rb_text *text, const rb_read_request *request, rowbin_error *error);
+void rb_text_close(rb_text *text);
+
+// Reads until `lines` holds at least `bytes`, or all that is left.
+rowbin_status rb_text_fetch(rb_text *text, int64_t bytes, rowbin_error *error);
+
+// Forgets the lines before `until`, which starts one.
+void rb_text_drop(rb_text *text, const char *until);
+
+static inline const char *rb_next_line(const char *at) { return (char *)rawmemchr(at, '\n') + 1; }
+
+int64_t rb_line_number(const rb_text *text, const char *at);
+
+// Tells the listener something about the file. `at` may be NULL, here and below.
+void rb_text_note(const rb_text *text, const char *at, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+// Describes a failure under the file's name and the line of `at`.
+void rb_text_describe(const rb_text *text, const char *at, rowbin_error *error,
+                      rowbin_status status, const char *format, ...)
+    __attribute__((format(printf, 5, 6), cold));
+
+#define RB_FAIL_AT(text, at, error, status, ...)                                                   \
+    (rb_text_describe(text, at, error, status, __VA_ARGS__), (status))
+
+#define RB_REQUIRE_AT(text, at, error, condition, ...)                                             \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            return RB_FAIL_AT(text, at, error, ROWBIN_BAD_ARGUMENT, __VA_ARGS__);                  \
+        }                                                                                          \
+    } while (0)

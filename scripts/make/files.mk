@@ -1,0 +1,30 @@
+# The file code, the command that is built on it, and `make run`.
+
+## DATA=FILE      What `make run` stages (default: a small made-up ranking file)
+
+FILES_ARCHIVE := $(BUILD)/obj/libfiles.a
+FILES_SOURCES := $(wildcard host/files/*.c host/files/*/*.c) kernels/common/error.c kernels/common/pool.c
+COMMAND := $(BUILD)/bin/rowbin
+SAMPLE := $(BUILD)/examples/ranking_sample.txt
+DATA ?= $(SAMPLE)
+
+$(FILES_ARCHIVE): $(call objects,$(FILES_SOURCES))
+	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
+
+$(COMMAND): $(call objects,$(wildcard host/cli/*.c)) $(FILES_ARCHIVE) $(LOADER)
+	$(call step,LINK) $(LINK) $(filter %.o %.a,$^) $(LOADER_LIBS) -lm -o $@
+
+$(SAMPLE:.txt=): $(call objects,host/examples/ranking_sample.c)
+	$(call step,LINK) $(LINK) $^ -o $@
+
+$(SAMPLE): $(SAMPLE:.txt=)
+	$(call step,GEN) $< > $@
+
+all: $(COMMAND)
+suite: $(SAMPLE)
+$(SUITE): $(FILES_ARCHIVE)
+
+.PHONY: run
+run: all $(SAMPLE) ## Stage a ranking file, and print each query's best row
+	$(COMMAND) stage '$(DATA)'
+	$(COMMAND) top '$(DATA)' --quiet
