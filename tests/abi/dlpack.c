@@ -1,9 +1,9 @@
-// Our arrays against the real DLPack header, which the compiler is given as DLPACK_HEADER.
+// Our arrays against the real DLPack header.
+#include <arrow/c/dlpack_abi.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
-#include DLPACK_HEADER
 #include "rowbin_array.h"
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is not " #theirs)
