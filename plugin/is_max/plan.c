@@ -46,7 +46,7 @@ static void list_reduced_axes(const rb_is_max_request *request, rb_groups *group
             groups->length *= request->x.shape[axis];
         }
     }
-    groups->reduced_rank = rb_merge_axes(axes, rank);
+    groups->reduced_rank = rb_merge_axes(axes, groups->length > 0 ? rank : 0);
 }
 
 static bool steps_by(const rb_groups *groups, rb_axis axis, int64_t stride) {

@@ -1,0 +1,193 @@
+// Is-max where a team reads along a group: rows and segments. It writes the group's zeros while
+// other teams read, so the traffic is that of a copy.
+#include "kernels/common/segments.h"
+#include "kernels/cuda/is_max.cuh"
+
+namespace {
+
+constexpr int ROW_LOADS = 4; // by a thread
+constexpr int SEGMENT_LOADS = 4;
+constexpr int LEAST_ROUNDS = 4;
+constexpr int MOST_PARTS = 16384;
+
+// The best of this thread's share of a run.
+template <class T>
+__device__ Leader<T> scan_run(Team team, const T *x, int length, int64_t stride,
+                              const rb_ordering &ordering) {
+    constexpr int SIZE = sizeof(T), N = VECTOR / SIZE;
+    Stretch stretch(x, length * SIZE);
+    int vectors = stride == 1 ? stretch.vectors : 0, head = stretch.head / SIZE;
+    int loose = length - vectors * N;
+    auto loose_step = [&](int i) { return i < head ? i : i + vectors * N; };
+
+    auto best = Leader<T>::from(team.rank < vectors ? head + team.rank * N : NO_STEP);
+    read_packs<Pack<T, N>, IN_FLIGHT>(
+        team.rank, vectors, team.size, [&](int i) { return x + head + i * N; },
+        [&](Pack<T, N> pack, int i) {
+#pragma unroll
+            for (int k = 0; k < N; k++) {
+                best.challenge(pack.key(k, ordering), head + i * N + k);
+            }
+        });
+    read_packs<Pack<T, 1>, IN_FLIGHT>(
+        team.rank, loose, team.size, [&](int i) { return x + loose_step(i) * stride; },
+        [&](Pack<T, 1> pack, int i) {
+            best.merge({pack.key(0, ordering), loose_step(i)});
+        });
+    return best;
+}
+
+// The best of this thread's share of a run, whose zeros it writes too. In place, it clears just the
+// elements that it has read.
+template <class T>
+__device__ rb_candidate search_run(Team team, const rb_groups &groups, rb_offsets start,
+                                   int length) {
+    const rb_offsets &stride = rb_reduced_axes(&groups)->stride;
+    const T *x = reinterpret_cast<const T *>(groups.x) + start.x;
+    Leader<T> best = scan_run(team, x, length, stride.x, groups.ordering);
+    if (groups.clears) {
+        clear_run(team, groups.mask, start.mask, length, stride.mask);
+    }
+    return best.step == NO_STEP ? rb_nobody()
+                                : rb_candidate{best.key, start.index + best.step * stride.index};
+}
+
+// A team takes one part of one group. The loop over runs costs registers, so most groups go
+// without.
+template <class T, bool ONE_RUN>
+__global__
+__launch_bounds__(BLOCK, ONE_RUN ? 4 : 3) void search_rows(const __grid_constant__ rb_groups groups,
+                                                           int team_bits) {
+    const Team team(team_bits);
+    const int64_t group = groups.parts > 1 ? team.item() / groups.parts : team.item();
+    const int part = team.item() - group * groups.parts;
+    const bool exists = group < groups.count;
+    const rb_offsets start = rb_group_start(&groups, group), origin = {start.x, start.mask, 0};
+    int64_t at = part * groups.part_length;
+    const int64_t end = exists ? rb_min(at + groups.part_length, groups.length) : at;
+    rb_candidate best = rb_nobody();
+    do {
+        rb_run run =
+            rb_run_from(rb_reduced_axes(&groups), ONE_RUN ? 1 : groups.reduced_rank, at, end);
+        best = rb_better(best,
+                         search_run<T>(team, groups, rb_advance(origin, run.start, 1), run.length));
+        at += run.length;
+    } while (!ONE_RUN && at < end);
+    best = team.best(best);
+    if (exists && team.rank == 0) {
+        rb_report_part(&groups, group, start, part, best);
+    }
+}
+
+template <class T>
+__device__ rb_candidate search_span(Team team, const rb_groups &groups, rb_span span) {
+    rb_offsets start = rb_walk(groups.axes + 1, 1, span.begin);
+    return team.best(search_run<T>(team, groups, start, span.end - span.begin));
+}
+
+// The block's segments that are too long for its teams.
+template <class T>
+__device__ __noinline__ void search_outliers(const rb_groups &groups, int team_bits,
+                                             int longest_for_team) {
+    const int64_t teams = BLOCK >> team_bits, first = blockIdx.x * teams;
+    for (int64_t segment = first; segment < rb_min(first + teams, groups.count); segment++) {
+        rb_span span = rb_segment_span(&groups, segment);
+        if (span.end - span.begin > longest_for_team) {
+            rb_candidate best = search_span<T>(Team(BLOCK_BITS), groups, rb_lead_of(&groups, span));
+            if (threadIdx.x == 0) {
+                rb_report_lead(&groups, segment, span, best);
+            }
+        }
+    }
+}
+
+// A team takes one segment, unless that is far longer than the mean, which its size suits.
+template <class T>
+__global__ __launch_bounds__(BLOCK, 4) void search_leads(const __grid_constant__ rb_groups groups,
+                                                         int team_bits, int longest_for_team) {
+    const Team team(team_bits);
+    const bool exists = team.item() < groups.count;
+    const rb_span span = exists ? rb_segment_span(&groups, team.item()) : rb_span{};
+    const bool fits = span.end - span.begin <= longest_for_team;
+    rb_candidate best = search_span<T>(team, groups, fits ? span : rb_span{});
+    if (exists && fits && team.rank == 0) {
+        rb_crown(&groups, rb_walk(groups.axes, 1, team.item()), best.position);
+    }
+    if (__syncthreads_or(!fits)) {
+        search_outliers<T>(groups, team_bits, longest_for_team);
+    }
+}
+
+template <class T>
+__global__ __launch_bounds__(BLOCK, 4) void search_rests(const __grid_constant__ rb_groups groups) {
+    int64_t segment;
+    rb_span rest = rb_rest_in(&groups, blockIdx.x, &segment);
+    rb_candidate best = search_span<T>(Team(BLOCK_BITS), groups, rest);
+    if (threadIdx.x == 0) {
+        rb_relays(&groups)[blockIdx.x].segment = segment;
+        rb_relays(&groups)[blockIdx.x].rest = best;
+    }
+}
+
+__global__
+__launch_bounds__(BLOCK) void crown_long_segments(const __grid_constant__ rb_groups groups) {
+    int64_t segment = rb_relays(&groups)[blockIdx.x].segment;
+    if (segment < 0) {
+        return;
+    }
+    rb_candidate best =
+        Team(BLOCK_BITS).best(rb_best_relayed(&groups, segment, threadIdx.x, BLOCK));
+    if (threadIdx.x == 0) {
+        rb_crown(&groups, rb_group_start(&groups, segment), best.position);
+    }
+}
+
+int elements_per_load(const rb_groups &groups) {
+    return rb_reduced_axes(&groups)->stride.x == 1 ? VECTOR / groups.x_bytes : 1;
+}
+
+int row_team_bits(const rb_groups &groups) {
+    int64_t loads = rb_ceil_div(rb_reduced_axes(&groups)->length, elements_per_load(groups));
+    return team_bits_for(rb_ceil_div(loads, ROW_LOADS));
+}
+
+} // namespace
+
+// Parts are small enough for the last wave of blocks to matter little, and few enough for one block
+// to compare.
+int64_t rb_row_part_length(const rb_device *device, const rb_groups &groups) {
+    int64_t one_round = int64_t{IN_FLIGHT} * elements_per_load(groups) << row_team_bits(groups);
+    int64_t threads = int64_t{device->multiprocessors} * 32768;
+    int64_t parts = rb_min(rb_ceil_div(threads >> row_team_bits(groups), groups.count), MOST_PARTS);
+    return rb_round_up(rb_max(rb_ceil_div(groups.length, parts), LEAST_ROUNDS * one_round),
+                       one_round);
+}
+
+rowbin_status rb_search_rows(rb_call *call, const rb_groups &groups) {
+    int team_bits = row_team_bits(groups);
+    auto kernel = for_size(groups.x_bytes, [&](auto t) {
+        using T = decltype(t);
+        return groups.reduced_rank == 1 ? search_rows<T, true> : search_rows<T, false>;
+    });
+    return launch(call, kernel, grid_of_teams(groups.count * groups.parts, team_bits), groups,
+                  team_bits);
+}
+
+// Each part costs a binary search, whether or not a long segment runs into it.
+int64_t rb_segment_part_length(const rb_device *device, const rb_groups &groups) {
+    return rb_max(rb_ceil_div(groups.length, 8 * device->multiprocessors), 1 << 14);
+}
+
+rowbin_status rb_search_segments(rb_call *call, const rb_groups &groups) {
+    int per_load = elements_per_load(groups);
+    int team_bits = team_bits_for(groups.length / groups.count / (SEGMENT_LOADS * per_load));
+    int longest_for_team = rb_min(16 * IN_FLIGHT * per_load << team_bits, groups.part_length);
+    RB_TRY(launch(call, for_size(groups.x_bytes, [](auto t) { return search_leads<decltype(t)>; }),
+                  grid_of_teams(groups.count, team_bits), groups, team_bits, longest_for_team));
+    if (groups.parts == 1) {
+        return ROWBIN_OK;
+    }
+    RB_TRY(launch(call, for_size(groups.x_bytes, [](auto t) { return search_rests<decltype(t)>; }),
+                  {groups.parts, BLOCK}, groups));
+    return launch(call, crown_long_segments, {groups.parts, BLOCK}, groups);
+}
