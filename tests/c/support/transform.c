@@ -19,22 +19,26 @@ static double absent_value(const plain_binner *binner) {
     return binner->absent_is_missing ? NAN : 0;
 }
 
-static int64_t plain_bin(const plain_binner *binner, int64_t f, double x) {
-    const double *edges = edges_of(binner, f);
-    int64_t bin = bins_of(binner, f) - 1;
-    if (binner->is_categorical[f] != 0) {
+int64_t plain_bin_among(const double *edges, int64_t bins, bool is_categorical, double x) {
+    int64_t bin = bins - 1;
+    if (is_categorical) {
         while (bin > 0 && edges[bin] != trunc(x)) {
             bin--;
         }
         return bin;
     }
     if (isnan(x)) {
-        return isnan(edges[bin]) ? bin : plain_bin(binner, f, 0);
+        return isnan(edges[bin]) ? bin : plain_bin_among(edges, bins, false, 0);
     }
     for (bin = 0; edges[bin] < x;) {
         bin++;
     }
     return bin;
+}
+
+static int64_t plain_bin(const plain_binner *binner, int64_t f, double x) {
+    return plain_bin_among(edges_of(binner, f), bins_of(binner, f), binner->is_categorical[f] != 0,
+                           x);
 }
 
 plain_rows plain_transform(const plain_binner *binner, const plain_matrix *x, bool is_sparse) {
@@ -67,7 +71,7 @@ static const rowbin_array *host_vector(rowbin_dtype dtype, int64_t count, const 
     return filled(compact_tensor(ON_HOST, dtype, SHAPE(count)), values);
 }
 
-static void destroy_binner(void *binner) { api->binner_destroy(binner); }
+void destroy_binner(void *binner) { api->binner_destroy(binner); }
 
 static plain_binner with_made(plain_binner plain) {
     const int64_t features = plain.features, slots = (int64_t)plain.feature_offsets[features];
@@ -169,25 +173,34 @@ static bool holds_nan(rowbin_dtype dtype) {
     return dtype.code == ROWBIN_CODE_FLOAT || dtype.code == ROWBIN_CODE_BFLOAT;
 }
 
+double held_by(tensor *one, double value) {
+    bool is_float = holds_nan(one->array.dtype);
+    set(one, 0, is_float ? value : fmax(fmin(value, 1e18), -1e9));
+    if (!is_float) {
+        set(one, 0, fmin(get(one, 0), 1e19));
+    }
+    return get(one, 0);
+}
+
+plain_matrix blank_matrix(int64_t rows, int64_t features, rowbin_dtype dtype) {
+    return (plain_matrix){.rows = rows,
+                          .features = features,
+                          .row_ptr = test_numbers(rows + 1),
+                          .columns = test_numbers(rows * features),
+                          .values = test_numbers(rows * features),
+                          .dtype = dtype};
+}
+
 plain_matrix random_matrix(const plain_binner *binner, int64_t rows, double density,
                            rowbin_dtype dtype) {
-    const int64_t most = rows * binner->features;
-    plain_matrix x = {.rows = rows,
-                      .features = binner->features,
-                      .row_ptr = test_numbers(rows + 1),
-                      .columns = test_numbers(most),
-                      .values = test_numbers(most),
-                      .dtype = dtype};
+    plain_matrix x = blank_matrix(rows, binner->features, dtype);
     tensor *one = compact_tensor(ON_HOST, dtype, SHAPE(1));
     for (int64_t row = 0; row < rows; row++) {
         double share = density < 1 && random_between(0, 9) == 0 ? random_between(0, 1) : density;
         for (int64_t f = 0; f < x.features; f++) {
             if (random_unit() < share) {
-                double value = draw_value(binner, f);
-                set(one, 0, holds_nan(dtype) ? value : fmax(fmin(value, 1e18), -1e9));
-                value = get(one, 0);
                 x.columns[x.count] = f;
-                x.values[x.count++] = holds_nan(dtype) ? value : fmin(value, 1e19);
+                x.values[x.count++] = held_by(one, draw_value(binner, f));
             }
         }
         x.row_ptr[row + 1] = x.count;

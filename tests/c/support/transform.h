@@ -18,12 +18,20 @@ plain_binner counting_binner(int64_t features, const int64_t *bins);
 // float32 cannot hold. A share of them omit a random bin, and the others that of an absent entry.
 plain_binner random_binner(int64_t features, int64_t most_bins, double odd_share);
 
+void destroy_binner(void *binner); // for remember
+
 // A matrix whose rows are sorted.
 typedef struct plain_matrix {
     int64_t rows, features, count;
     double *row_ptr, *columns, *values;
     rowbin_dtype dtype; // holds each value exactly
 } plain_matrix;
+
+// With no entries, and room for all.
+plain_matrix blank_matrix(int64_t rows, int64_t features, rowbin_dtype dtype);
+
+// A number like `value` that the dtype of a tensor of one element holds exactly.
+double held_by(tensor *one, double value);
 
 // Values on, beside and between the edges, with zeros, infinities and NaN where `dtype` has them.
 plain_matrix random_matrix(const plain_binner *binner, int64_t rows, double density,
@@ -32,5 +40,7 @@ plain_matrix random_matrix(const plain_binner *binner, int64_t rows, double dens
 // Each has random strides. `shuffled` is the share of rows that are put out of order.
 rowbin_features as_dense(const plain_matrix *x, const plain_binner *binner, place where);
 rowbin_features as_csr(const plain_matrix *x, place where, double shuffled);
+
+int64_t plain_bin_among(const double *edges, int64_t bins, bool is_categorical, double x);
 
 plain_rows plain_transform(const plain_binner *binner, const plain_matrix *x, bool is_sparse);
