@@ -47,7 +47,10 @@ static void print_labels(const report *report) {
         } else {
             print_number(summary->labels[i].label, true);
         }
-        printf(" (%" PRId64 "%s)", summary->labels[i].rows, i ? "" : " rows");
+        printf(" (%" PRId64 "%s)", summary->labels[i].rows,
+               i                              ? ""
+               : summary->labels[i].rows == 1 ? " row"
+                                              : " rows");
     }
     if (report->dataset->labels.count == 0) {
         printf("none");

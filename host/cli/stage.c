@@ -68,13 +68,16 @@ static rowbin_status fit_training_file(const command_line *line, rb_staged *stag
 
 static rowbin_status stage(const command_line *line, rb_staged *staged, rb_dataset *dataset,
                            rowbin_error *error) {
-    double start = seconds_now();
     if (line->like) {
         RB_TRY(fit_training_file(line, staged, dataset, error));
     }
     rb_read_request request = request_for(line, line->file);
-    RB_TRY(rb_stage_file(staged, &request, dataset, error));
-    note(line, "read and staged in %.2f s", seconds_now() - start);
+    double start = seconds_now();
+    RB_TRY(rb_read_for(staged, &request, dataset, error));
+    double read = seconds_now();
+    RB_TRY(rb_stage(staged, dataset, &line->options, error));
+    note(line, "read %" PRId64 " bytes in %.1f ms, and binned them in %.1f ms", dataset->file_bytes,
+         (read - start) * 1e3, (seconds_now() - read) * 1e3);
     report report = {.dataset = dataset};
     RB_TRY(describe(staged, &report, error));
     RB_TRY(digest_and_save(line, staged, &report, error));

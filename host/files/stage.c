@@ -63,8 +63,8 @@ static int32_t bits_of(rb_option choice, int32_t narrowest) {
     return choice.value ? narrowest << (choice.value - 1) : 0;
 }
 
-rowbin_status rb_stage_bins(rb_staged *staged, const rb_dataset *dataset,
-                            const rb_file_options *options, rowbin_error *error) {
+static rowbin_status stage_bins(rb_staged *staged, const rb_dataset *dataset,
+                                const rb_file_options *options, rowbin_error *error) {
     rowbin_transform_options transform = {.size = sizeof transform,
                                           .layout = (int32_t)options->layout.value,
                                           .value_bits = bits_of(options->value_bits, 8),
@@ -91,19 +91,23 @@ rowbin_status rb_stage_metadata(rb_staged *staged, const rb_dataset *dataset, ro
     return staged->api->metadata_init(staged->metadata, &fields, NULL, error);
 }
 
-rowbin_status rb_stage_file(rb_staged *staged, const rb_read_request *request, rb_dataset *dataset,
-                            rowbin_error *error) {
+rowbin_status rb_read_for(const rb_staged *staged, const rb_read_request *request,
+                          rb_dataset *dataset, rowbin_error *error) {
     rb_read_request reading = *request;
     rowbin_binner_info like = {.size = sizeof like};
     if (staged->binner) {
         RB_TRY(staged->api->binner_get_info(staged->binner, &like, error));
         reading.like = &like;
     }
-    RB_TRY(rb_read_dataset(&reading, dataset, error));
+    return rb_read_dataset(&reading, dataset, error);
+}
+
+rowbin_status rb_stage(rb_staged *staged, const rb_dataset *dataset, const rb_file_options *options,
+                       rowbin_error *error) {
     if (!staged->binner) {
-        RB_TRY(rb_stage_binner(staged, dataset, request->options, error));
+        RB_TRY(rb_stage_binner(staged, dataset, options, error));
     }
-    RB_TRY(rb_stage_bins(staged, dataset, request->options, error));
+    RB_TRY(stage_bins(staged, dataset, options, error));
     return rb_stage_metadata(staged, dataset, error);
 }
 

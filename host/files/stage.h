@@ -12,16 +12,16 @@ typedef struct rb_staged {
     rowbin_metadata *metadata;
 } rb_staged;
 
-// Each makes one object. Bins come from `staged->binner`, which may be a training set's.
+// With a binner in `staged`, reads the file like the one that the binner was fitted on.
+rowbin_status rb_read_for(const rb_staged *staged, const rb_read_request *request,
+                          rb_dataset *dataset, rowbin_error *error);
+
+// Makes bins and metadata, and first a binner if there is none. The caller destroys what was made,
+// even after a failure.
+rowbin_status rb_stage(rb_staged *staged, const rb_dataset *dataset, const rb_file_options *options,
+                       rowbin_error *error);
 rowbin_status rb_stage_binner(rb_staged *staged, const rb_dataset *dataset,
                               const rb_file_options *options, rowbin_error *error);
-rowbin_status rb_stage_bins(rb_staged *staged, const rb_dataset *dataset,
-                            const rb_file_options *options, rowbin_error *error);
 rowbin_status rb_stage_metadata(rb_staged *staged, const rb_dataset *dataset, rowbin_error *error);
-
-// Reads a file and makes all three. With a binner in `staged` already, the file is read like that
-// binner's. The caller frees the dataset and destroys the objects, even after a failure.
-rowbin_status rb_stage_file(rb_staged *staged, const rb_read_request *request, rb_dataset *dataset,
-                            rowbin_error *error);
 
 void rb_staged_destroy(rb_staged *staged);

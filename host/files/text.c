@@ -145,12 +145,27 @@ static char *tidy(rb_text *text, char *begin, char *end) {
     return to == from ? end : (char *)memmove(to, from, end - from) + (end - from);
 }
 
+static bool is_ascii(const char *bytes, size_t count) {
+    char all = 0;
+    for (size_t i = 0; i < count; i++) {
+        all |= bytes[i];
+    }
+    return !(all & 0x80);
+}
+
 // Moves `raw` to the end of `decoded`, but for a character that the chunk cut in two.
 static rowbin_status decode_chunk(rb_text *text, rowbin_error *error) {
     size_t left = text->raw.count, room = 16 * left + 16; // TSCII has the most: 12 bytes from one
     RB_RESERVE(text->decoded, (int64_t)room + 1, error);
     char *from = text->raw.items, *begin = text->decoded.items + text->decoded.count, *end = begin;
-    bool stopped = iconv(text->decoder, left ? &from : NULL, &left, &end, &room) == (size_t)-1;
+    // From UTF-8 to UTF-8, iconv would take longer over ASCII than parsing it does, and change
+    // nothing.
+    if (!text->request->options->encoding.text && is_ascii(from, left)) {
+        end = mempcpy(begin, from, left);
+        left = 0;
+    }
+    bool stopped = (left || text->finished) &&
+                   iconv(text->decoder, left ? &from : NULL, &left, &end, &room) == (size_t)-1;
     bool is_text = !stopped || (errno == EINVAL && !text->finished);
     end = tidy(text, begin, end);
     const char *nul = memchr(begin, '\0', end - begin);
