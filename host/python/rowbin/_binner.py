@@ -91,7 +91,7 @@ class Binner:
         a sparse matrix leaves out: "zero" or "missing". `categorical` lists features, by number or
         column name, whose values are categories; a frame's text columns always are.
         """
-        matrix, names = _frames.learn(X) if _frames.is_frame(X) else (X, Names())
+        matrix, names = _frames.named(X)
         listed = [categorical] if isinstance(categorical, str) else categorical
         categories = {_feature_number(feature, names.columns, "categorical") for feature in listed}
         categories.update(feature for feature, named in enumerate(names.categories) if named)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import _core, _dtypes
+from . import _core, _dtypes, _shapes
 from ._arguments import integer, optional_count
 from ._array import Array
 from ._calls import Compute, Ingest, indices, is_array
@@ -160,12 +160,9 @@ class Bins(Stored):
         """
         one_feature = not is_array(features) and np.ndim(features) == 0
         feature = integer("features", features) if one_feature else 0
-        if is_array(features) and not is_array(rows):
-            call = Compute("features", features, self._device, unchecked=unchecked)
-            each, listed = call.lead, call.input("rows", rows)
-        else:
-            call = Compute("rows", rows, self._device, unchecked=unchecked)
-            each, listed = None if one_feature else call.input("features", features), call.lead
+        call = Compute(rows if is_array(rows) else features, self._device, unchecked=unchecked)
+        listed = call.indices("rows", rows)
+        each = None if one_feature else call.indices("features", features)
         found = call.output(out, None, "int32", self.shape[:1] if listed is None else listed.shape)
         _core.bins_lookup(self._handle, call.stream, call.flags, listed, feature, each, found)
         return call.finish(out)
@@ -215,15 +212,13 @@ class Bins(Stored):
         channel, and `total_rows` fix how values are rounded: shards pass global ones. `dtype` may
         be float32.
         """
-        call = Compute("values", _lead(values), self._device, unchecked=unchecked)
-        summed = call.lead or call.floats("values", values)
-        if summed is None:
-            raise TypeError("values is None, but must be an array")
-        channels = _channels(summed)
-        listed = call.input("rows", rows)
-        offsets = call.input("node_offsets", node_offsets)
-        ids = call.input("node_ids", node_ids)
-        bounds = call.floats("bound", bound)
+        call = Compute(values, self._device, unchecked=unchecked)
+        summed = call.floats("values", values)
+        channels = _shapes.channels(summed)
+        listed = call.indices("rows", rows)
+        offsets = call.indices("node_offsets", node_offsets)
+        ids = call.indices("node_ids", node_ids)
+        bounds = None if bound is None else call.floats("bound", bound)
         if bounds is not None and not bounds.shape:
             bounds = bounds.recast(bounds.dtype, (channels,), (0,))
         if nodes is not None:
@@ -255,19 +250,9 @@ class Bins(Stored):
         )
 
 
-def _lead(values: Any) -> Any:
-    return values if is_array(values) else None
-
-
-def _channels(values: View) -> int:
-    """How many to allocate for: none where the plugin is about to refuse that many."""
-    channels = values.shape[1] if len(values.shape) == 2 else 1
-    return channels if channels <= _core.MAX_CHANNELS else 0
-
-
 def _count_nodes(offsets: View | None, ids: View | None, node_ids: Any) -> int:
-    if offsets is not None and offsets.shape:
-        return max(offsets.shape[0] - 1, 0)
+    if offsets is not None:
+        return _shapes.segments(offsets)
     if ids is None or 0 in ids.shape or not _dtypes.name_in(ids, "node_ids").startswith("int"):
         return 1
     largest = node_ids.max() if hasattr(node_ids, "max") else np.max(node_ids)
@@ -279,8 +264,8 @@ def histogram_bound(values: Any, *, out: Any = None, unchecked: bool = False) ->
 
     Shards reduce it by max. Passing it spares each histogram a pass over all rows.
     """
-    call = Compute("values", values, None, unchecked=unchecked)
-    assert call.lead is not None
-    bound = call.output(out, None, "float32", (_channels(call.lead),))
-    _core.histogram_bound(call.device.context, call.stream, call.flags, call.lead, bound)
+    call = Compute(values, unchecked=unchecked)
+    view = call.floats("values", values)
+    bound = call.output(out, None, "float32", (_shapes.channels(view),))
+    _core.histogram_bound(call.device.context, call.stream, call.flags, view, bound)
     return call.finish(out)

@@ -75,37 +75,44 @@ class Ingest(_Call):
 class Compute(_Call):
     """A call that enqueues work on one device. Its result is of its leading array's kind."""
 
-    def __init__(self, name: str, lead: Any, device: Device | None, *, unchecked: bool) -> None:
-        """The device is the lead's unless given. `lead` may be None, a number or a list."""
+    def __init__(self, lead: Any, device: Device | None = None, *, unchecked: bool) -> None:
+        """Without `device` it runs where `lead` is, which must then be its first input."""
         self.flags = _core.UNCHECKED if unchecked else 0
+        self.device = device or DEVICES[HOST]
+        self._follows_lead = device is None
+        self._lead, self._ordinal = lead, self.device.ordinal
+        self._runtime = (
+            RUNTIMES[type(lead)] if is_array(lead) else runtime_without_arrays(self._ordinal)
+        )
         self._made: Any = None
-        self._lead = lead
-        if device is not None and not is_array(lead):
-            self.device, self._ordinal = device, device.ordinal
-            self._runtime = runtime_without_arrays(device.ordinal)
-            self.lead = self.input(name, lead)
-            return
-        self._runtime = RUNTIMES[type(lead)]
-        view = self._runtime.view(name, lead)
-        self.device, self._ordinal = device or DEVICES[view.ordinal], view.ordinal
-        self.lead = self._order_after(self._runtime, view)
 
     @property
     def index_dtype(self) -> str:
         return self._runtime.index_dtype()
 
-    def input(self, name: str, given: Any) -> View | None:
+    def _join(self, runtime: Runtime, given: Any, view: View) -> View:
+        if given is self._lead:
+            self._ordinal = view.ordinal
+            if self._follows_lead:
+                self.device = DEVICES[view.ordinal]
+        return self._order_after(runtime, view)
+
+    def input(self, name: str, given: Any) -> View:
         """Numbers and lists are copied to the device; arrays must be there already."""
-        if given is None:
-            return None
         if is_array(given):
             runtime = RUNTIMES[type(given)]
-            return self._order_after(runtime, runtime.view(name, given))
-        return self._upload(indices(name, given))
+            return self._join(runtime, given, runtime.view(name, given))
+        return self._upload(to_numpy(name, given))
 
-    def floats(self, name: str, given: Any) -> View | None:
-        """The same, where numbers and lists stand for float32."""
-        if given is None or is_array(given):
+    def indices(self, name: str, given: Any) -> View | None:
+        """An optional input of integers."""
+        if given is None:
+            return None
+        return self.input(name, given) if is_array(given) else self._upload(indices(name, given))
+
+    def floats(self, name: str, given: Any) -> View:
+        """An input where numbers and lists stand for float32."""
+        if is_array(given):
             return self.input(name, given)
         with np.errstate(over="ignore"):  # the plugin refuses the infinity
             array = to_numpy(name, given).astype(np.float32)
@@ -117,16 +124,15 @@ class Compute(_Call):
         view = view_of_numpy(array)
         return view if self.device.ordinal == HOST else copy_to(self.device, view)
 
-    def output(self, out: Any, dtype: Any, default: str, shape: tuple[int, ...] | None) -> View:
-        """The user's `out`, or else a new array: of that shape, or for None like the lead."""
+    def output(self, out: Any, dtype: Any, default: str, like: tuple[int, ...] | View) -> View:
+        """The user's `out`, or else a new array: of a shape, or laid out as the lead's view."""
         if out is not None:
             return self.given_output(out, dtype)
         name = default if dtype is None else _dtypes.name_of(dtype)
-        if shape is None:
-            assert self.lead is not None
-            self._made = self._runtime.empty_like(self._lead, self.lead, name)
+        if isinstance(like, View):
+            self._made = self._runtime.empty_like(self._lead, like, name)
         else:
-            self._made = self._runtime.empty(shape, name, self._ordinal)
+            self._made = self._runtime.empty(like, name, self._ordinal)
         self._must_wait |= isinstance(self._made, Array)  # which must be ready on every stream
         return RUNTIMES[type(self._made)].view("out", self._made)
 
@@ -135,7 +141,7 @@ class Compute(_Call):
         view = runtime.writable_view("out", out)
         if dtype is not None and _dtypes.name_of(dtype) != _dtypes.name_in(view, "out"):
             raise TypeError(f"dtype is {dtype}, but out is {_dtypes.name_in(view)}")
-        return self._order_after(runtime, view)
+        return self._join(runtime, out, view)
 
     def finish(self, out: Any) -> Any:
         """The result, once the work is enqueued."""

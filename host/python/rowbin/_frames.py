@@ -1,8 +1,8 @@
 """Data frames as matrices. Text becomes category numbers, by name."""
 
 import importlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,11 +40,6 @@ def _is_text(column: Any) -> bool:
 
 def _texts(column: Any) -> Any:
     return column.drop_nulls().cast(_narwhals().String)
-
-
-def _category_names(column: Any) -> tuple[str, ...]:
-    """Sorted, so that every library gives one binner. A text column has at least one."""
-    return tuple(sorted(_texts(column).unique().to_list())) or ("",)
 
 
 def _category_numbers(column: Any, categories: Sequence[str]) -> NDArray[Any]:
@@ -90,14 +85,34 @@ def _matrix(columns: dict[str, Any], names: Names, rows: int) -> NDArray[Any]:
     return matrix
 
 
-def learn(frame: Any) -> tuple[NDArray[Any], Names]:
-    """The matrix to fit on, and the names of its columns and categories."""
-    columns = _columns(frame)
-    categories = (
-        _category_names(column) if _is_text(column) else () for column in columns.values()
-    )
-    names = Names(tuple(columns), tuple(categories))
-    return _matrix(columns, names, len(frame)), names
+def texts_in(frame: Any) -> dict[str, set[str] | None]:
+    """The distinct values of each column, or None if it is not text."""
+    return {
+        name: set(_texts(column).unique().to_list()) if _is_text(column) else None
+        for name, column in _columns(frame).items()
+    }
+
+
+def names_from(texts: Mapping[str, set[str] | None]) -> Names:
+    """Categories are sorted, so that every library gives one binner. Text has at least one."""
+    categories = (() if found is None else tuple(sorted(found or {""})) for found in texts.values())
+    return Names(tuple(texts), tuple(categories))
+
+
+class Named(NamedTuple):
+    """A matrix to fit on, with the names of its columns and categories."""
+
+    matrix: Any
+    names: Names
+
+
+def named(x: Any) -> Named:
+    if isinstance(x, Named):
+        return x
+    if not is_frame(x):
+        return Named(x, Names())
+    names = names_from(texts_in(x))
+    return Named(match(x, names), names)
 
 
 def match(frame: Any, names: Names) -> NDArray[Any]:
@@ -108,5 +123,7 @@ def match(frame: Any, names: Names) -> NDArray[Any]:
     if names.columns:
         columns = {name: columns[name] for name in names.columns}
     elif names.categories and len(columns) != len(names.categories):
-        raise ValueError(f"X has {len(columns)} columns, but the binner {len(names.categories)}")
+        raise ValueError(
+            f"X has {len(columns)} columns, but the binner has {len(names.categories)}"
+        )
     return _matrix(columns, names, len(frame))

@@ -2,13 +2,10 @@
 
 from typing import Any, TypeAlias
 
-from numpy.lib.array_utils import normalize_axis_tuple
-
-from . import _core, _dtypes
+from . import _core, _dtypes, _shapes
 from ._arguments import integer
 from ._array import as_numpy
 from ._calls import Compute, is_array
-from ._core import View
 from ._devices import DEVICES, HOST
 from ._runtimes import RUNTIMES, Torch
 
@@ -38,13 +35,10 @@ def is_max(
             mask = torch.empty_like(x)
             _core.exchange_is_max(DEVICES[x.get_device()].context, runtime.exchange, x, axis, mask)
             return mask
-    call = Compute("x", x, None, unchecked=unchecked)
-    assert call.lead is not None
-    segments = call.input("offsets", offsets)
-    mask = call.output(out, dtype, _dtypes.name_in(call.lead, "x"), None)
-    _core.is_max(
-        call.device.context, call.stream, call.flags, call.lead, axis, segments, mask, None
-    )
+    call = Compute(x, unchecked=unchecked)
+    view, segments = call.input("x", x), call.indices("offsets", offsets)
+    mask = call.output(out, dtype, _dtypes.name_in(view, "x"), view)
+    _core.is_max(call.device.context, call.stream, call.flags, view, axis, segments, mask, None)
     return call.finish(out)
 
 
@@ -63,26 +57,12 @@ def argmax(
     It counts row-major within the reduced axes; for segments it is the position in x. `dtype` is
     int64 or int32.
     """
-    call = Compute("x", x, None, unchecked=unchecked)
-    assert call.lead is not None
-    segments = call.input("offsets", offsets)
-    shape = _index_shape(call.lead.shape, axis, segments, keepdims=keepdims)
+    call = Compute(x, unchecked=unchecked)
+    view, segments = call.input("x", x), call.indices("offsets", offsets)
+    shape = _shapes.index_shape(view.shape, axis, segments, keepdims)
     index = call.output(out, dtype, call.index_dtype, shape)
-    _core.is_max(
-        call.device.context, call.stream, call.flags, call.lead, axis, segments, None, index
-    )
+    _core.is_max(call.device.context, call.stream, call.flags, view, axis, segments, None, index)
     return call.finish(out)
-
-
-def _index_shape(
-    shape: tuple[int, ...], axis: Axis, offsets: View | None, *, keepdims: bool
-) -> tuple[int, ...]:
-    if offsets is not None:
-        return tuple(max(length - 1, 0) for length in offsets.shape)
-    reduced = range(len(shape)) if axis is None else normalize_axis_tuple(axis, len(shape))
-    if keepdims:
-        return tuple(1 if at in reduced else length for at, length in enumerate(shape))
-    return tuple(length for at, length in enumerate(shape) if at not in reduced)
 
 
 def fill_is_max(out: Any, index: Any, *, unchecked: bool = False) -> Any:
@@ -90,7 +70,7 @@ def fill_is_max(out: Any, index: Any, *, unchecked: bool = False) -> Any:
 
     `index` is an integer, or an array of one element on out's device. -1 writes only zeros.
     """
-    call = Compute("out", out, None, unchecked=unchecked)
+    call = Compute(out, unchecked=unchecked)
     mask = call.given_output(out)
     array = call.input("index", index) if is_array(index) else None
     if array is not None and array.ordinal == HOST and not array.shape:

@@ -1,0 +1,36 @@
+"""The shapes of results, from those of the arguments: anything that has a `.shape` will do.
+
+Where an argument's own shape is wrong these give some answer, and leave the refusal to the plugin.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ._core import MAX_CHANNELS
+
+
+def reduced_axes(rank: int, axis: Any) -> Sequence[int]:
+    return range(rank) if axis is None else normalize_axis_tuple(axis, rank)
+
+
+def segments(offsets: Any) -> int:
+    return max(int(offsets.shape[0]) - 1, 0) if offsets.shape else 0
+
+
+def index_shape(
+    shape: Sequence[int], axis: int | Sequence[int] | None, offsets: Any, keepdims: bool
+) -> tuple[int, ...]:
+    if offsets is not None:
+        return (segments(offsets),)
+    reduced = reduced_axes(len(shape), axis)
+    if keepdims:
+        return tuple(1 if at in reduced else length for at, length in enumerate(shape))
+    return tuple(length for at, length in enumerate(shape) if at not in reduced)
+
+
+def channels(values: Any) -> int:
+    """How many to allocate for: none where the plugin is about to refuse that many."""
+    count: int = values.shape[1] if len(values.shape) == 2 else 1
+    return count if count <= MAX_CHANNELS else 0
