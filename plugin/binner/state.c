@@ -59,16 +59,16 @@ static rowbin_status copy_part(rb_call *call, rb_saved saved, rb_part part, int6
     return ROWBIN_OK;
 }
 
-// Copies a part that holds offsets, and the part after it, which they span.
-static rowbin_status copy_spanned(rb_call *call, rb_saved saved, rb_part offsets_part,
-                                  const char *what, int64_t most, rowbin_binner *draft) {
+// Copies a part that holds offsets, and gives the length of the part after it, which they span.
+static rowbin_status copy_offsets(rb_call *call, rb_saved saved, rb_part part, const char *what,
+                                  int64_t most, rowbin_binner *draft, int64_t *spanned_length) {
     rb_view offsets, spanned;
-    RB_TRY(view_part(call, saved, offsets_part, &offsets));
-    RB_TRY(view_part(call, saved, offsets_part + 1, &spanned));
+    RB_TRY(view_part(call, saved, part, &offsets));
+    RB_TRY(view_part(call, saved, part + 1, &spanned));
     RB_REQUIRE_WITHIN(call->error, what, offsets.count - 1, most);
     RB_TRY(rb_check_offsets(call, rb_view_vector(&offsets), offsets.name, spanned.count));
-    RB_TRY(copy_part(call, saved, offsets_part, offsets.count, draft));
-    return copy_part(call, saved, offsets_part + 1, spanned.count, draft);
+    *spanned_length = spanned.count;
+    return copy_part(call, saved, part, offsets.count, draft);
 }
 
 static bool has_part(rb_saved saved, rb_part part) {
@@ -79,7 +79,9 @@ static rowbin_status read_names(rb_call *call, rb_saved saved, rowbin_binner *dr
     rowbin_binner unchecked = {0};
     for (rb_part part = RB_COLUMN_NAME_OFFSETS; part < RB_FIRST_CATEGORY; part += 2) {
         if (has_part(saved, part) || has_part(saved, part + 1)) {
-            RB_TRY(copy_spanned(call, saved, part, "names", ROWBIN_MAX_SLOTS, &unchecked));
+            int64_t bytes;
+            RB_TRY(copy_offsets(call, saved, part, "names", ROWBIN_MAX_SLOTS, &unchecked, &bytes));
+            RB_TRY(copy_part(call, saved, part + 1, bytes, &unchecked));
         }
     }
     if (has_part(saved, RB_FIRST_CATEGORY)) {
@@ -129,8 +131,6 @@ static rowbin_status check_feature(const rowbin_binner *draft, int64_t f, double
     int is_categorical = ((const uint8_t *)rb_part_data(draft, RB_IS_CATEGORICAL))[f];
     int32_t omitted = ((const int32_t *)rb_part_data(draft, RB_OMITTED_BINS))[f];
     int32_t bins = offsets[f + 1] - offsets[f];
-    RB_REQUIRE(error, bins > 0, "feature %" PRId64 " has no bins", f);
-    RB_TRY(rb_check_bin_count(bins, f, error));
     RB_REQUIRE(error, is_categorical <= 1, "%s[%" PRId64 "] is %d, but must be 0 or 1",
                RB_PART_FORMATS[RB_IS_CATEGORICAL].name, f, is_categorical);
     RB_REQUIRE(error, omitted >= 0 && omitted < bins,
@@ -140,10 +140,22 @@ static rowbin_status check_feature(const rowbin_binner *draft, int64_t f, double
                           : check_numeric(edges, bins, f, error);
 }
 
-static rowbin_status read_bins(rb_call *call, rb_saved saved, rowbin_binner *draft) {
-    RB_TRY(copy_spanned(call, saved, RB_FEATURE_OFFSETS, "features", ROWBIN_MAX_FEATURES, draft));
+static rowbin_status read_edges(rb_call *call, rb_saved saved, rowbin_binner *draft) {
+    int64_t slots;
+    RB_TRY(copy_offsets(call, saved, RB_FEATURE_OFFSETS, "features", ROWBIN_MAX_FEATURES, draft,
+                        &slots));
     draft->features = rb_part_length(draft, RB_FEATURE_OFFSETS) - 1;
     RB_REQUIRE(call->error, draft->features > 0, "the state's binner has no features");
+    const int32_t *offsets = rb_part_data(draft, RB_FEATURE_OFFSETS);
+    for (int64_t f = 0; f < draft->features; f++) {
+        RB_REQUIRE(call->error, offsets[f + 1] > offsets[f], "feature %" PRId64 " has no bins", f);
+        RB_TRY(rb_check_bin_count(offsets[f + 1] - offsets[f], f, call->error));
+    }
+    return copy_part(call, saved, RB_EDGES, slots, draft);
+}
+
+static rowbin_status read_bins(rb_call *call, rb_saved saved, rowbin_binner *draft) {
+    RB_TRY(read_edges(call, saved, draft));
     RB_TRY(copy_part(call, saved, RB_IS_CATEGORICAL, draft->features, draft));
     RB_TRY(copy_part(call, saved, RB_OMITTED_BINS, draft->features, draft));
     double *sorted;
