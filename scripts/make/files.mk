@@ -22,7 +22,7 @@ $(SAMPLE): $(SAMPLE:.txt=)
 
 all: $(COMMAND)
 suite: $(SAMPLE)
-$(SUITE): $(FILES_ARCHIVE)
+$(SUITE) $(BUILD)/python/rowbin/_core.abi3.so: $(FILES_ARCHIVE)
 
 .PHONY: run
 run: all $(SAMPLE) ## Stage a ranking file, and print each query's best row

@@ -97,6 +97,9 @@ typedef struct named_arrays {
     int64_t count;
 } named_arrays;
 
+// From a tuple of (name, view) pairs. On success the caller gives `arrays` to PyMem_Free.
+bool read_named_arrays(PyObject *pairs, named_arrays *state);
+
 // Unpacks (context, stream, a tuple of (name, view) pairs) and gives what `rebuild` makes of them.
 PyObject *from_state(PyObject *args,
                      PyObject *(*rebuild)(handle context, void *stream, named_arrays state));
@@ -104,7 +107,7 @@ PyObject *from_state(PyObject *args,
 // ---- The module's functions, a table per file ---------------------------------------------------
 
 extern PyMethodDef binner_functions[], bins_functions[], context_functions[], dlpack_functions[],
-    is_max_functions[], metadata_functions[];
+    file_functions[], is_max_functions[], metadata_functions[];
 
 #define FUNCTION(name)                                                                             \
     { #name, name, METH_VARARGS, NULL }

@@ -32,6 +32,19 @@ static bool read_pairs(PyObject *pairs, named_arrays state) {
     return true;
 }
 
+bool read_named_arrays(PyObject *pairs, named_arrays *state) {
+    state->count = PyTuple_Size(pairs);
+    state->arrays = PyMem_Calloc(state->count, sizeof *state->arrays);
+    if (!state->arrays) {
+        return PyErr_NoMemory();
+    }
+    if (!read_pairs(pairs, *state)) {
+        PyMem_Free(state->arrays);
+        return false;
+    }
+    return true;
+}
+
 PyObject *from_state(PyObject *args,
                      PyObject *(*rebuild)(handle context, void *stream, named_arrays state)) {
     handle context;
@@ -41,12 +54,11 @@ PyObject *from_state(PyObject *args,
                           &pairs)) {
         return NULL;
     }
-    named_arrays state = {.count = PyTuple_Size(pairs)};
-    state.arrays = PyMem_Calloc(state.count, sizeof *state.arrays);
-    if (!state.arrays) {
-        return PyErr_NoMemory();
+    named_arrays state;
+    if (!read_named_arrays(pairs, &state)) {
+        return NULL;
     }
-    PyObject *object = read_pairs(pairs, state) ? rebuild(context, stream, state) : NULL;
+    PyObject *object = rebuild(context, stream, state);
     PyMem_Free(state.arrays);
     return object;
 }

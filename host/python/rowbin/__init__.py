@@ -5,6 +5,7 @@ from ._binner import Binner
 from ._bins import Bins, histogram_bound
 from ._core import RELEASE, StateError
 from ._devices import Backend, backends
+from ._files import Staged, load, stage
 from ._is_max import argmax, fill_is_max, is_max
 from ._metadata import Metadata
 
@@ -16,10 +17,13 @@ __all__ = [
     "Binner",
     "Bins",
     "Metadata",
+    "Staged",
     "StateError",
     "argmax",
     "backends",
     "fill_is_max",
     "histogram_bound",
     "is_max",
+    "load",
+    "stage",
 ]

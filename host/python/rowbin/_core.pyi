@@ -1,4 +1,5 @@
 # The C extension, host/python/extension. Streams and addresses are integers.
+from collections.abc import Callable
 from typing import TypeAlias, final
 
 from ._devices import Context, Handle
@@ -162,3 +163,16 @@ def bins_histogram(
 def histogram_bound(
     context: Context, stream: int, flags: int, values: View, out: View, /
 ) -> None: ...
+
+# Files
+def stage(
+    context: Context,
+    name: bytes,
+    read: Callable[[int], bytes] | None,
+    options: tuple[tuple[str, str, bytes], ...],
+    like: Handle | None,
+    notes: list[str],
+    /,
+) -> tuple[Handle, Handle, Handle]: ...
+def digest_and_save(context: Context, arrays: _Pairs, path: bytes = ..., /) -> tuple[str, str]: ...
+def staged_format_version() -> int: ...

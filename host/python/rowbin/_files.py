@@ -1,0 +1,165 @@
+"""`rowbin.stage`, `rowbin.load` and what they give."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterable
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._binner import Binner
+from ._bins import Bins
+from ._devices import DEVICES, HOST, resolve
+from ._metadata import Metadata
+from ._stored import ingest_state
+
+_Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+_COLUMN_LISTS = ("ignore", "categorical")
+
+
+@dataclasses.dataclass(frozen=True)
+class Staged:
+    """A dataset, ready to train on. `notes` say what was assumed or left out in reading it."""
+
+    binner: Binner
+    bins: Bins
+    metadata: Metadata
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if (rows := self.bins.shape[0]) != self.metadata.rows:
+            raise ValueError(f"metadata has {self.metadata.rows} rows, but the bins have {rows}")
+        if not np.array_equal(self.binner.feature_offsets, self.bins.feature_offsets.numpy()):
+            raise ValueError("the bins do not have the binner's feature offsets")
+
+    def _digest_and_save(self, *path: bytes) -> str:
+        arrays = {
+            **_core.binner_get_state(self.binner._handle),
+            **self.bins._get_state(),
+            **self.metadata.to(self.bins.device)._get_state(),
+        }
+        return _core.digest_and_save(self.bins._device.context, tuple(arrays.items()), *path)[0]
+
+    @property
+    def digest(self) -> str:
+        """A hash of the arrays, as `rowbin stage` prints it. Names do not count."""
+        return self._digest_and_save()
+
+    def save(self, path: _Path) -> None:
+        """Writes one safetensors file. An old one stays whole until the new one is on disk."""
+        self._digest_and_save(os.fsencode(path))
+
+
+def _as_typed(keyword: str, value: Any) -> bytes:
+    """An option's value as it would stand on the command line."""
+    if isinstance(value, bool | np.bool):
+        return b"yes" if value else b"no"
+    if isinstance(value, bytes | os.PathLike):
+        return os.fsencode(value)
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    items = [str(item) for item in (value if is_list else [value])]
+    if keyword in _COLUMN_LISTS:
+        items = ['"' + item.replace('"', '""') + '"' if "," in item else item for item in items]
+    return ",".join(items).encode(errors="surrogateescape")
+
+
+def _option_triples(options: dict[str, Any]) -> tuple[tuple[str, str, bytes], ...]:
+    if options.get("sample_rows", 1) is None:  # as in Binner.fit
+        options = {**options, "sample_rows": 0}
+    typed = {key: _as_typed(key, value) for key, value in options.items() if value is not None}
+    return tuple((key, key.replace("_", "-"), text) for key, text in typed.items() if text)
+
+
+def _reader_of(file: IO[Any], options: dict[str, Any]) -> Callable[[int], bytes]:
+    if isinstance(file.read(0), bytes):
+        return file.read
+    if options.get("encoding"):
+        raise TypeError("the file is open as text, so it takes no encoding")
+    return lambda room: str(file.read(room // 4)).encode(errors="surrogateescape")
+
+
+def stage(
+    path: _Path | IO[bytes] | IO[str],
+    *,
+    like: Staged | Binner | None = None,
+    device: object = "auto",
+    **options: Any,
+) -> Staged:
+    """Reads and bins a LibSVM, LETOR, CSV or TSV file, given as a path or an open file.
+
+    `like` is the training set whose bins, columns and category names apply. `options` are those of
+    `rowbin stage`, which messages name in its way: `--max-bin 63` is `max_bin=63`, `--no-header` is
+    `header=False`, and `--ignore a,b` is `ignore=["a", "b"]`.
+    """
+    binner = like.binner if isinstance(like, Staged) else like
+    if not isinstance(binner, Binner | None):
+        raise TypeError(f"like is {like!r}, but must be staged data or a Binner")
+    if isinstance(path, str | bytes | os.PathLike):
+        name, read = os.fsencode(path), None
+    elif hasattr(path, "read"):
+        name, read = os.fsencode(str(getattr(path, "name", "the file"))), _reader_of(path, options)
+    else:
+        raise TypeError(f"path is a {type(path).__name__}, but must be a path or an open file")
+    target = resolve(device)
+    notes: list[str] = []
+    fitted, bins, metadata = _core.stage(
+        target.context,
+        name,
+        read,
+        _option_triples(options),
+        binner._handle_for(target) if binner else None,
+        notes,
+    )
+    return Staged(
+        binner or Binner._adopt(fitted, target),
+        Bins._adopt(bins, target),
+        Metadata._adopt(metadata, target),
+        tuple(notes),
+    )
+
+
+def _check_format(header: dict[str, str]) -> None:
+    version, newest = header.get("rowbin_format", ""), _core.staged_format_version()
+    if not version.isdecimal() or int(version) < 1:
+        raise ValueError("this safetensors file is not one that rowbin staged")
+    if int(version) > newest:
+        raise ValueError(
+            f"it has format version {version}, but rowbin {_core.RELEASE} reads up to {newest}; "
+            "upgrade rowbin"
+        )
+
+
+def _check_digests(header: dict[str, str], arrays: dict[str, Any]) -> None:
+    call, views = ingest_state(arrays, DEVICES[HOST])
+    digests = _core.digest_and_save(call.device.context, views)
+    for key, digest in zip(("digest", "names_digest"), digests, strict=True):
+        if header.get(key) != digest:
+            raise ValueError(
+                f"it is damaged: its {key} is {header.get(key)!r}, but its arrays give {digest!r}"
+            )
+
+
+def load(path: _Path, device: object = "auto") -> Staged:
+    """Opens and checks a file that `Staged.save` or `rowbin stage -o` wrote."""
+    try:
+        import safetensors
+    except ImportError as missing:
+        raise ImportError("rowbin.load needs safetensors, from the extra rowbin[files]") from missing
+    name, target = os.fsdecode(path), resolve(device).name
+    open(name, "rb").close()  # noqa: PTH123 - for the system's own error, which safetensors rewords
+    try:
+        with safetensors.safe_open(name, framework="numpy") as file:
+            header = file.metadata() or {}
+            _check_format(header)
+            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        _check_digests(header, arrays)
+        return Staged(
+            Binner.from_state(arrays),
+            Bins.from_state(arrays, device=target),
+            Metadata.from_state(arrays, device=target),
+        )
+    except safetensors.SafetensorError as fault:
+        raise ValueError(f"{name}: this is not a whole safetensors file ({fault})") from None
+    except (TypeError, ValueError) as fault:
+        raise ValueError(f"{name}: {fault}") from None
