@@ -2,42 +2,6 @@
 #include "kernels/backend/device.h"
 #include "plugin/slots.h"
 
-// A slot whose function is not linked in is NULL.
-#pragma weak rb_metadata_create
-#pragma weak rb_metadata_destroy
-#pragma weak rb_metadata_init
-#pragma weak rb_metadata_set_label
-#pragma weak rb_metadata_set_weights
-#pragma weak rb_metadata_set_query
-#pragma weak rb_metadata_set_init_score
-#pragma weak rb_metadata_get
-#pragma weak rb_metadata_get_info
-#pragma weak rb_metadata_get_state
-#pragma weak rb_metadata_from_state
-#pragma weak rb_binner_fit
-#pragma weak rb_binner_sample_rows
-#pragma weak rb_binner_from_edges
-#pragma weak rb_binner_destroy
-#pragma weak rb_binner_get_info
-#pragma weak rb_binner_get_state
-#pragma weak rb_binner_from_state
-#pragma weak rb_binner_transform
-#pragma weak rb_bins_import
-#pragma weak rb_bins_borrow
-#pragma weak rb_bins_destroy
-#pragma weak rb_bins_get_row_wise_data
-#pragma weak rb_bins_get_state
-#pragma weak rb_bins_from_state
-#pragma weak rb_bins_take
-#pragma weak rb_bins_lookup
-#pragma weak rb_bins_to_dense
-#pragma weak rb_bins_histogram
-#pragma weak rb_histogram_bound
-#pragma weak rb_bins_histogram_scratch_bytes
-#pragma weak rb_fill_is_max
-#pragma weak rb_is_max
-#pragma weak rb_is_max_scratch_bytes
-
 static const rowbin_api API = {
     .size = sizeof API,
     .version = ROWBIN_ABI_VERSION,

@@ -14,7 +14,7 @@
 
 // The slots of version 1.0, which every plugin has.
 #define FIRST_SLOT offsetof(rowbin_api, probe)
-#define LAST_REQUIRED_SLOT offsetof(rowbin_api, synchronize)
+#define LAST_REQUIRED_SLOT offsetof(rowbin_api, is_max_scratch_bytes)
 
 typedef void any_slot(void);
 
