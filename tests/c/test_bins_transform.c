@@ -5,22 +5,7 @@
 
 SUITE(bins_transform);
 
-enum { AUTO = ROWBIN_LAYOUT_AUTO, SPARSE = ROWBIN_LAYOUT_SPARSE, DENSE = ROWBIN_LAYOUT_DENSE };
-
 static rowbin_bins *bins;
-
-static rowbin_status transform(const plain_binner *binner, rowbin_features x, int layout,
-                               int value_bits, int row_ptr_bits) {
-    rowbin_transform_options options = {sizeof options, layout, value_bits, row_ptr_bits};
-    bins = NULL;
-    rowbin_status status =
-        api->binner_transform(binner->made, context, &x, &options, NULL, &bins, &error);
-    CHECK((status == ROWBIN_OK) == (bins != NULL));
-    if (bins) {
-        remember_bins(bins);
-    }
-    return status;
-}
 
 static int bits_to_tell(double distinct) { return distinct > 65536 ? 32 : distinct > 256 ? 16 : 8; }
 
@@ -39,7 +24,7 @@ static bool check_layouts(const plain_binner *binner, const plain_matrix *x,
     bool sparse_wins = sparse.value_count * slot_bits + (x->rows + 1) * pointer_bits <
                        dense.value_count * bin_bits;
     for (int layout = AUTO; layout <= DENSE; layout++) {
-        OK(transform(binner, given, layout, 0, 0));
+        OK(transform(&bins, binner, given, layout, 0, 0));
         if (layout == AUTO ? sparse_wins : layout == SPARSE) {
             check_row_wise(bins, &sparse, slot_bits, pointer_bits);
         } else {
@@ -65,12 +50,24 @@ static plain_matrix leading_ones(const plain_binner *binner, int64_t rows, int64
     return x;
 }
 
-static plain_binner two_bins_each(int64_t features) {
-    int64_t *counts = test_memory(features * sizeof *counts);
-    for (int64_t f = 0; f < features; f++) {
-        counts[f] = 2;
-    }
-    return counting_binner(features, counts);
+// LightGBM holds the same values and row pointers. It gives feature 0's omitted bin no slot.
+Test(bins_transform, gives_lightgbms_rows_after_a_fit) {
+    tensor *matrix = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT64, SHAPE(4, 2));
+    rowbin_features x = {.size = sizeof x,
+                         .values = filled(matrix, (double[]){0, -1, 1, 0, 2, 0, 0, 3})};
+    rowbin_fit_options options = {.size = sizeof options, .min_data_in_bin = 1};
+    plain_binner binner = {0};
+    OK(api->binner_fit(context, &x, &options, NULL, &binner.made, &error));
+    OK(transform(&bins, &binner, x, SPARSE, 0, 0));
+    api->binner_destroy(binner.made);
+    plain_rows wanted = {.rows = 4,
+                         .features = 2,
+                         .value_count = 4,
+                         .feature_offsets = (double[]){0, 3, 6},
+                         .omitted_bins = (double[]){0, 1},
+                         .values = (double[]){3, 1, 2, 5},
+                         .row_ptr = (double[]){0, 1, 2, 3, 4}};
+    check_row_wise(bins, &wanted, 8, 16);
 }
 
 Test(bins_transform, matches_the_reference_on_random_shapes) {
@@ -121,13 +118,14 @@ Test(bins_transform, gives_any_wider_widths) {
     for (int form = 0; form < 2; form++) {
         for (int value_bits = 8; value_bits <= 32; value_bits *= 2) {
             for (int row_ptr_bits = 16; row_ptr_bits <= 64; row_ptr_bits *= 2) {
-                OK(transform(&binner, forms[form], form ? AUTO : SPARSE, value_bits, row_ptr_bits));
+                OK(transform(&bins, &binner, forms[form], form ? AUTO : SPARSE, value_bits,
+                             row_ptr_bits));
                 check_row_wise(bins, &sparse, value_bits, row_ptr_bits);
             }
         }
-        OK(transform(&binner, forms[form], DENSE, 16, 0));
+        OK(transform(&bins, &binner, forms[form], DENSE, 16, 0));
         check_row_wise(bins, &dense, 16, 0);
-        OK(transform(&binner, forms[form], AUTO, 32, 0));
+        OK(transform(&bins, &binner, forms[form], AUTO, 32, 0));
         check_row_wise(bins, &sparse, 32, 16);
     }
 }
@@ -148,34 +146,34 @@ Test(bins_transform, widens_values_at_each_edge) {
         plain_rows sparse = plain_transform(&binner, &x, true);
         plain_rows dense = plain_transform(&binner, &x, false);
         rowbin_features given = as_dense(&x, &binner, ON_HOST);
-        OK(transform(&binner, given, SPARSE, 0, 0));
+        OK(transform(&bins, &binner, given, SPARSE, 0, 0));
         check_row_wise(bins, &sparse, cases[i].sparse_bits, 16);
-        OK(transform(&binner, given, AUTO, cases[i].dense_bits, 0));
+        OK(transform(&bins, &binner, given, AUTO, cases[i].dense_bits, 0));
         check_row_wise(bins, &dense, cases[i].dense_bits, 0);
         if (cases[i].sparse_bits > 8) {
             REFUSED(
-                transform(&binner, given, SPARSE, cases[i].sparse_bits / 2, 0), ROWBIN_BAD_ARGUMENT,
-                "value_bits",
+                transform(&bins, &binner, given, SPARSE, cases[i].sparse_bits / 2, 0),
+                ROWBIN_BAD_ARGUMENT, "value_bits",
                 formatted("%" PRId64 " slots need %d", cases[i].bins[1] + 1, cases[i].sparse_bits));
         }
         if (cases[i].dense_bits > 8) {
-            REFUSED(transform(&binner, given, AUTO, 8, 0), ROWBIN_BAD_ARGUMENT, "value_bits is 8",
-                    formatted("%" PRId64 " bins needs 16", cases[i].bins[1]));
+            REFUSED(transform(&bins, &binner, given, AUTO, 8, 0), ROWBIN_BAD_ARGUMENT,
+                    "value_bits is 8", formatted("%" PRId64 " bins needs 16", cases[i].bins[1]));
         }
     }
 }
 
 Test(bins_transform, widens_row_ptr_by_an_exact_count) {
-    plain_binner binner = two_bins_each(100);
+    plain_binner binner = even_binner(100, 2);
     for (int64_t stored = 65535; stored <= 65536; stored++) {
         plain_matrix x = leading_ones(&binner, 700, stored);
         plain_rows sparse = plain_transform(&binner, &x, true);
         rowbin_features forms[] = {as_csr(&x, ON_HOST, 0), as_dense(&x, &binner, ON_HOST)};
         for (int form = 0; form < 2; form++) {
-            OK(transform(&binner, forms[form], SPARSE, 0, 0));
+            OK(transform(&bins, &binner, forms[form], SPARSE, 0, 0));
             check_row_wise(bins, &sparse, 8, stored == 65535 ? 16 : 32);
             if (stored == 65536) {
-                REFUSED(transform(&binner, forms[form], SPARSE, 0, 16), ROWBIN_BAD_ARGUMENT,
+                REFUSED(transform(&bins, &binner, forms[form], SPARSE, 0, 16), ROWBIN_BAD_ARGUMENT,
                         "row_ptr_bits is 16", "65536 stored values need 32");
             }
         }
@@ -183,7 +181,7 @@ Test(bins_transform, widens_row_ptr_by_an_exact_count) {
 }
 
 Test(bins_transform, auto_is_dense_on_a_tie) {
-    plain_binner binner = two_bins_each(10);
+    plain_binner binner = even_binner(10, 2);
     const int64_t tie = 10 * 10 - 2 * 11;
     for (int64_t stored = tie - 1; stored <= tie; stored++) {
         plain_matrix x = leading_ones(&binner, 10, stored);
@@ -194,7 +192,7 @@ Test(bins_transform, auto_is_dense_on_a_tie) {
 
 // Evenly spaced rows, as a sample takes them, are all full or all empty here, unlike the whole.
 Test(bins_transform, auto_is_not_misled_by_a_sample) {
-    plain_binner binner = two_bins_each(16);
+    plain_binner binner = even_binner(16, 2);
     for (int even_rows = 0; even_rows <= 1; even_rows++) {
         plain_matrix x = leading_ones(&binner, 1 << 14, 0);
         for (int64_t i = 0; i < x.count; i++) {
@@ -214,7 +212,7 @@ static rowbin_features csr(place where, const rowbin_array *row_ptr, const rowbi
 }
 
 Test(bins_transform, refuses_bad_columns) {
-    plain_binner binner = two_bins_each(4);
+    plain_binner binner = even_binner(4, 2);
     for (place where = ON_HOST; where <= IN_CONTEXT; where++) {
         const rowbin_array *row_ptr = VECTOR(where, ROWBIN_INT32, 0, 2, 2, 5, 8);
         const struct {
@@ -228,23 +226,25 @@ Test(bins_transform, refuses_bad_columns) {
             {VECTOR(where, ROWBIN_INT64, 0, 1, 0x1p32, 2, 3, 0, 1, 2), "column 4294967296, but"}};
         for (int64_t i = 0; i < COUNT(cases); i++) {
             for (int layout = AUTO; layout <= DENSE; layout++) {
-                REFUSED(transform(&binner, csr(where, row_ptr, cases[i].columns), layout, 0, 0),
-                        ROWBIN_BAD_ARGUMENT, cases[i].message);
+                REFUSED(
+                    transform(&bins, &binner, csr(where, row_ptr, cases[i].columns), layout, 0, 0),
+                    ROWBIN_BAD_ARGUMENT, cases[i].message);
             }
         }
     }
 }
 
 Test(bins_transform, refuses_bad_arguments) {
-    plain_binner binner = two_bins_each(4), wider = two_bins_each(5);
+    plain_binner binner = even_binner(4, 2), wider = even_binner(5, 2);
     rowbin_features x =
         csr(ON_HOST, VECTOR(ON_HOST, ROWBIN_INT32, 0, 1), VECTOR(ON_HOST, ROWBIN_INT32, 2));
-    REFUSED(transform(&wider, x, AUTO, 0, 0), ROWBIN_BAD_ARGUMENT, "4 features", "binner has 5");
-    REFUSED(transform(&binner, x, 3, 0, 0), ROWBIN_BAD_ARGUMENT, "layout is 3");
-    REFUSED(transform(&binner, x, AUTO, 12, 0), ROWBIN_BAD_ARGUMENT, "value_bits is 12");
-    REFUSED(transform(&binner, x, AUTO, 0, 8), ROWBIN_BAD_ARGUMENT, "row_ptr_bits is 8");
-    REFUSED(transform(&binner, x, DENSE, 32, 0), ROWBIN_BAD_ARGUMENT, "value_bits is 32");
-    REFUSED(transform(&binner, x, DENSE, 0, 32), ROWBIN_BAD_ARGUMENT, "no row_ptr");
+    REFUSED(transform(&bins, &wider, x, AUTO, 0, 0), ROWBIN_BAD_ARGUMENT, "4 features",
+            "binner has 5");
+    REFUSED(transform(&bins, &binner, x, 3, 0, 0), ROWBIN_BAD_ARGUMENT, "layout is 3");
+    REFUSED(transform(&bins, &binner, x, AUTO, 12, 0), ROWBIN_BAD_ARGUMENT, "value_bits is 12");
+    REFUSED(transform(&bins, &binner, x, AUTO, 0, 8), ROWBIN_BAD_ARGUMENT, "row_ptr_bits is 8");
+    REFUSED(transform(&bins, &binner, x, DENSE, 32, 0), ROWBIN_BAD_ARGUMENT, "value_bits is 32");
+    REFUSED(transform(&bins, &binner, x, DENSE, 0, 32), ROWBIN_BAD_ARGUMENT, "no row_ptr");
     REFUSED(api->binner_transform(NULL, context, &x, NULL, NULL, &bins, &error),
             ROWBIN_BAD_ARGUMENT, "binner is NULL");
     REFUSED(api->binner_transform(binner.made, context, NULL, NULL, NULL, &bins, &error),
@@ -252,5 +252,5 @@ Test(bins_transform, refuses_bad_arguments) {
     REFUSED(api->binner_transform(binner.made, context, &x, NULL, NULL, NULL, &error),
             ROWBIN_BAD_ARGUMENT, "bins is NULL");
     x.row_ptr = VECTOR(ON_HOST, ROWBIN_INT32, 0, 2);
-    REFUSED(transform(&binner, x, AUTO, 0, 0), ROWBIN_BAD_ARGUMENT, "row_ptr[1] is 2");
+    REFUSED(transform(&bins, &binner, x, AUTO, 0, 0), ROWBIN_BAD_ARGUMENT, "row_ptr[1] is 2");
 }

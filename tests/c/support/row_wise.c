@@ -10,6 +10,14 @@ static void destroy_bins(void *bins) { api->bins_destroy(bins); }
 
 rowbin_bins *remember_bins(rowbin_bins *bins) { return remember(bins, destroy_bins); }
 
+rowbin_status made_bins(rowbin_status status, rowbin_bins *const *bins) {
+    CHECK((status == ROWBIN_OK) == (*bins != NULL), "%s", error.message);
+    if (*bins) {
+        remember_bins(*bins);
+    }
+    return status;
+}
+
 rowbin_row_wise_data row_wise_data_of(const rowbin_bins *bins) {
     rowbin_row_wise_data data = {.size = sizeof data};
     OK(api->bins_get_row_wise_data(bins, &data, &error));

@@ -14,6 +14,8 @@ double *test_numbers(int64_t count);
 rowbin_dtype unsigned_dtype(int bits);
 
 rowbin_bins *remember_bins(rowbin_bins *bins);
+// Passes on the status of a call that makes bins, which must have left NULL alone if it failed.
+rowbin_status made_bins(rowbin_status status, rowbin_bins *const *bins);
 // The exports are remembered.
 rowbin_row_wise_data row_wise_data_of(const rowbin_bins *bins);
 

@@ -5,6 +5,15 @@
 
 #include "tests/c/support/random.h"
 
+rowbin_status transform(rowbin_bins **bins, const plain_binner *binner, rowbin_features x,
+                        int layout, int value_bits, int row_ptr_bits) {
+    rowbin_transform_options options = {sizeof options, layout, value_bits, row_ptr_bits};
+    x.size = sizeof x;
+    *bins = NULL;
+    return made_bins(api->binner_transform(binner->made, context, &x, &options, NULL, bins, &error),
+                     bins);
+}
+
 // ---- The reference ------------------------------------------------------------------------------
 
 static int64_t bins_of(const plain_binner *binner, int64_t f) {
@@ -107,6 +116,14 @@ plain_binner counting_binner(int64_t features, const int64_t *bins) {
         }
     }
     return with_made(plain);
+}
+
+plain_binner even_binner(int64_t features, int64_t bins_each) {
+    int64_t *bins = test_memory(features * sizeof *bins);
+    for (int64_t f = 0; f < features; f++) {
+        bins[f] = bins_each;
+    }
+    return counting_binner(features, bins);
 }
 
 static void draw_edges(double *edges, int64_t bins) {

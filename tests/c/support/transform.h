@@ -13,6 +13,7 @@ typedef struct plain_binner {
 // Numeric features with these numbers of bins. The edges are 0.5, 1.5 and so on, so that a whole
 // number is its own bin, and bin 0 is omitted.
 plain_binner counting_binner(int64_t features, const int64_t *bins);
+plain_binner even_binner(int64_t features, int64_t bins_each);
 
 // Numeric and categorical features of up to `most_bins`, some with a missing bin, with edges that
 // float32 cannot hold. A share of them omit a random bin, and the others that of an absent entry.
@@ -44,3 +45,9 @@ rowbin_features as_csr(const plain_matrix *x, place where, double shuffled);
 int64_t plain_bin_among(const double *edges, int64_t bins, bool is_categorical, double x);
 
 plain_rows plain_transform(const plain_binner *binner, const plain_matrix *x, bool is_sparse);
+
+enum { AUTO = ROWBIN_LAYOUT_AUTO, SPARSE = ROWBIN_LAYOUT_SPARSE, DENSE = ROWBIN_LAYOUT_DENSE };
+
+// The transform under test. The bins are remembered.
+rowbin_status transform(rowbin_bins **bins, const plain_binner *binner, rowbin_features x,
+                        int layout, int value_bits, int row_ptr_bits);
