@@ -1,11 +1,10 @@
 #include "host/files/number.h"
 
 #include <float.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { SHORT_TEXT = 128 };
+enum { SHORT_TEXT = 128, DECISIVE_DIGITS = 768 };
 
 const char *rb_scan_exponent(const char *at, int64_t *exponent) {
     if ((*at | 0x20) != 'e') {
@@ -48,31 +47,32 @@ static bool round_through_long_double(uint64_t mantissa, int64_t exponent, doubl
     return (bits & 0x7FF) != 0x400;
 }
 
-static bool round_through_strtod(rb_span digits, double *value) {
-    int64_t length = rb_span_length(digits);
-    char room[SHORT_TEXT], *copy = length < SHORT_TEXT ? room : malloc(length + 1);
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL); // a constant in glibc and musl
-    bool ready = copy && plain;
-    if (ready) {
-        for (int64_t i = 0; i < length; i++) {
-            copy[i] = digits.begin[i] == ',' ? '.' : digits.begin[i];
+// strtod gets digits and an exponent, which every locale reads alike. 768 digits, and whether any
+// later one is not zero, always decide a double.
+static double round_through_strtod(rb_span digits, int64_t exponent) {
+    char copy[DECISIVE_DIGITS + 32] = "0", *end = copy + 1;
+    bool has_more = false;
+    for (const char *at = digits.begin; at < digits.end && (*at | 0x20) != 'e'; at++) {
+        if (!rb_is_digit(*at) || (*at == '0' && end == copy + 1)) {
+            continue;
         }
-        copy[length] = '\0';
-        *value = strtod_l(copy, NULL, plain);
+        if (end <= copy + DECISIVE_DIGITS) {
+            *end++ = *at;
+        } else {
+            has_more |= *at != '0';
+            exponent++;
+        }
     }
-    if (plain) {
-        freelocale(plain);
-    }
-    if (copy != room) {
-        free(copy);
-    }
-    return ready;
+    snprintf(end, copy + sizeof copy - end, "%de%" PRId64, has_more, exponent - 1);
+    return strtod(copy, NULL);
 }
 
-bool rb_round_decimal(rb_span digits, uint64_t mantissa, int64_t exponent, double *value) {
+double rb_round_decimal(rb_span digits, uint64_t mantissa, int64_t exponent) {
     bool whole_mantissa = rb_span_length(digits) <= 19 || significant_digits(digits) <= 19;
-    return (whole_mantissa && round_through_long_double(mantissa, exponent, value)) ||
-           round_through_strtod(digits, value);
+    double value;
+    return whole_mantissa && round_through_long_double(mantissa, exponent, &value)
+               ? value
+               : round_through_strtod(digits, exponent);
 }
 
 static bool is_listed(rb_span text, const char *list) {

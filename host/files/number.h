@@ -3,9 +3,9 @@
 
 #include "host/files/span.h"
 
-// Rounds what the quick path cannot. `digits` is the number without its sign, and `mantissa` times
-// ten to the `exponent` is its value if it has at most 19 digits. False if memory runs out.
-bool rb_round_decimal(rb_span digits, uint64_t mantissa, int64_t exponent, double *value);
+// Rounds what the quick path cannot: the digits, read as one whole number, times ten to the
+// `exponent`. `mantissa` is that number if it has at most 19 digits.
+double rb_round_decimal(rb_span digits, uint64_t mantissa, int64_t exponent);
 
 RB_INLINE const char *rb_scan_digits(const char *at, uint64_t *number) {
     for (; rb_is_digit(*at); at++) {
@@ -44,9 +44,7 @@ RB_INLINE const char *rb_scan_number(const char *at, char decimal, double *value
     } else {
         int64_t exponent = 0;
         at = rb_scan_exponent(at, &exponent);
-        if (!rb_round_decimal((rb_span){first, at}, mantissa, exponent - decimals, &magnitude)) {
-            return NULL;
-        }
+        magnitude = rb_round_decimal((rb_span){first, at}, mantissa, exponent - decimals);
     }
     *value = magnitude * signs[negative];
     return at;

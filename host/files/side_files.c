@@ -29,9 +29,7 @@ static rowbin_status read_numbers(const rb_read_request *given, side_file_use *u
     return status;
 }
 
-static rb_span row_text(const rb_table *side, int64_t row) {
-    return (rb_span){side->rows[row], rb_next_line(side->rows[row]) - 1};
-}
+static rb_span row_text(const rb_table *side, int64_t row) { return rb_line_at(side->rows[row]); }
 
 static rowbin_status require_one_column(const rb_table *side, rowbin_error *error) {
     RB_REQUIRE_AT(&side->reader->text, side->rows[0], error, side->reader->dataset->features == 1,
@@ -41,11 +39,29 @@ static rowbin_status require_one_column(const rb_table *side, rowbin_error *erro
     return ROWBIN_OK;
 }
 
-static rowbin_status require_rows(const rb_table *side, int64_t rows, rowbin_error *error) {
-    RB_REQUIRE_AT(&side->reader->text, NULL, error, side->row_count == rows,
-                  "there are %" PRId64 " lines of numbers%s, but the data has %" PRId64 " rows",
-                  side->row_count, side->header ? " below the header" : "", rows);
+// A count that falls short may be due to a line that was passed over.
+static rowbin_status require_total(const rb_table *side, const char *what, int64_t total,
+                                   int64_t rows, rowbin_error *error) {
+    const char *line = side->header, *cause = line ? "; this line was taken for a header" : "";
+    for (int64_t row = side->row_count - 1; row > 0; row--) {
+        if (side->rows[row] != rb_next_line(side->rows[row - 1])) {
+            line = rb_next_line(side->rows[row - 1]);
+            cause = "; this line has no number";
+        }
+    }
+    if (total > rows || side->row_count == rows) {
+        line = NULL;
+        cause =
+            side->row_count == rows ? "; this file takes a size per query, not an id per row" : "";
+    }
+    RB_REQUIRE_AT(&side->reader->text, line, error, total == rows,
+                  "the %s %" PRId64 ", but the data has %" PRId64 " rows%s", what, total, rows,
+                  cause);
     return ROWBIN_OK;
+}
+
+static rowbin_status require_rows(const rb_table *side, int64_t rows, rowbin_error *error) {
+    return require_total(side, "lines of numbers come to", side->row_count, rows, error);
 }
 
 static rowbin_status take_numbers(const rb_table *side, int64_t rows, rb_doubles *to,
@@ -109,11 +125,7 @@ static rowbin_status use_as_query_sizes(const rb_table *side, int64_t rows, void
         total += (int64_t)size;
         RB_PUSH(dataset->query_starts, total, error);
     }
-    RB_REQUIRE_AT(
-        text, NULL, error, total == rows,
-        "the query sizes add up to %" PRId64 ", but the data has %" PRId64 " rows%s", total, rows,
-        side->row_count == rows ? "; this file takes a size per query, not an id per row" : "");
-    return ROWBIN_OK;
+    return require_total(side, "query sizes add up to", total, rows, error);
 }
 
 rowbin_status rb_read_scores(const rb_read_request *request, int64_t rows, rb_doubles *scores,

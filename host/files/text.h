@@ -36,6 +36,8 @@ void rb_text_drop(rb_text *text, const char *until);
 
 static inline const char *rb_next_line(const char *at) { return (char *)rawmemchr(at, '\n') + 1; }
 
+static inline rb_span rb_line_at(const char *at) { return (rb_span){at, rb_next_line(at) - 1}; }
+
 int64_t rb_line_number(const rb_text *text, const char *at);
 
 // Tells the listener something about the file. `at` may be NULL, here and below.

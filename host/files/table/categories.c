@@ -188,6 +188,18 @@ static rowbin_status write_rows(const encoder *encoder, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
+// Ids, dates and free text make poor categories, so the user hears of them.
+static void note_many_names(const encoder *encoder) {
+    const rb_table *table = encoder->table;
+    if (encoder->spellings.count > 4 && 2 * encoder->spellings.count > table->row_count) {
+        rb_text_note(&table->reader->text, NULL,
+                     "%s is text, with %" PRId64 " names such as %s in %" PRId64 " rows; %s",
+                     RB_TITLE(table, encoder->column), encoder->spellings.count,
+                     RB_SHOWN(encoder->spellings.items[0].name), table->row_count,
+                     "if they are not categories, name it in --ignore");
+    }
+}
+
 static rowbin_status encode(encoder *encoder, rowbin_error *error) {
     rb_dataset *dataset = encoder->table->reader->dataset;
     RB_TRY(collect_spellings(encoder, error));
@@ -198,6 +210,7 @@ static rowbin_status encode(encoder *encoder, rowbin_error *error) {
     bool all_whole, is_label = encoder->column->role == RB_ROLE_LABEL;
     RB_TRY(read_as_numbers(encoder, &all_whole, error));
     if (!all_whole) {
+        note_many_names(encoder);
         RB_TRY(number_alphabetically(
             encoder, is_label ? &dataset->class_names : &dataset->category_names, error));
     }

@@ -71,16 +71,45 @@ bool rb_next_cell(rb_cells *cells, rb_cell *cell) {
     return true;
 }
 
-rowbin_status rb_cell_name(rb_cell cell, rb_chars *room, rb_span *name, rowbin_error *error) {
-    *name = cell.text;
-    if (cell.quoted && memchr(cell.text.begin, '"', rb_span_length(cell.text))) {
-        RB_RESIZE(*room, rb_span_length(cell.text), error);
-        char *end = room->items;
-        for (const char *at = cell.text.begin; at < cell.text.end; at += 1 + (*at == '"')) {
-            *end++ = *at;
-        }
-        *name = (rb_span){room->items, end};
+int64_t rb_pass_cells(rb_cells *cells) {
+    int64_t count = 0;
+    for (rb_cell cell; rb_next_cell(cells, &cell);) {
+        count++;
     }
+    return count;
+}
+
+// U+00C0 to U+00DF, and their lower case from U+00E0: the plain letter, and its accent as the
+// second byte of a combining character.
+static const char PLAIN_LETTERS[] = "aaaaaa_ceeeeiiii_nooooo_ouuuuy__";
+static const char ACCENTS[] = "\x80\x81\x82\x83\x88\x8A_\xA7\x80\x81\x82\x88\x80\x81\x82\x88"
+                              "_\x83\x80\x81\x82\x83\x88__\x80\x81\x82\x88\x81__";
+static const char COMBINING = '\xCC'; // the first byte of each
+
+// The second byte of the one character that means the three bytes at `at`, or 0.
+static char composed(const char *at) {
+    for (int i = 0; at[1] == COMBINING && ACCENTS[i]; i++) {
+        if (ACCENTS[i] == at[2] && PLAIN_LETTERS[i] == (at[0] | 0x20)) {
+            return (char)(0x80 | (at[0] & 0x20) | i);
+        }
+    }
+    return 0;
+}
+
+rowbin_status rb_cell_name(rb_cell cell, rb_chars *room, rb_span *name, rowbin_error *error) {
+    RB_RESIZE(*room, rb_span_length(cell.text), error);
+    char *end = room->items, letter;
+    for (const char *at = cell.text.begin; at < cell.text.end; at++) {
+        if (cell.text.end - at >= 3 && (letter = composed(at))) {
+            *end++ = '\xC3';
+            *end++ = letter;
+            at += 2;
+        } else {
+            *end++ = *at;
+            at += cell.quoted && *at == '"';
+        }
+    }
+    *name = (rb_span){room->items, end};
     return ROWBIN_OK;
 }
 
@@ -138,10 +167,9 @@ rb_cell_kind rb_cell_kind_of(rb_span text, const rb_notation *notation) {
 }
 
 static uint32_t folded(uint32_t code) {
-    static const char unaccented[] = "aaaaaa_ceeeeiiii_nooooo_ouuuuy__"; // from U+00C0 or U+00E0
     code = code == 0x2019 ? '\'' : code == 0x2013 ? '-' : narrowed(code);
-    if (code >= 0xC0 && code <= 0xFF && unaccented[code & 31] != '_') {
-        return unaccented[code & 31];
+    if (code >= 0xC0 && code <= 0xFF && PLAIN_LETTERS[code & 31] != '_') {
+        return PLAIN_LETTERS[code & 31];
     }
     bool is_capital = (code >= 'A' && code <= 'Z') || (code >= 0x391 && code <= 0x3A9) ||
                       (code >= 0x410 && code <= 0x42F);

@@ -20,7 +20,11 @@ typedef struct rb_cell {
 
 bool rb_next_cell(rb_cells *cells, rb_cell *cell);
 
-// The cell's text, with doubled quotes made single in `room` if it has any.
+// Passes the fields that are left, and counts them.
+int64_t rb_pass_cells(rb_cells *cells);
+
+// The cell's text, in `room`: doubled quotes are single, and a Latin-1 letter whose accent stands
+// apart, as macOS writes it, is one character.
 rowbin_status rb_cell_name(rb_cell cell, rb_chars *room, rb_span *name, rowbin_error *error);
 
 typedef enum rb_cell_kind {

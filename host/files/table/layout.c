@@ -73,14 +73,14 @@ typedef struct look {
     bool is_full;           // it reaches across the table, and is more than half filled
     bool starts_with_word;
     bool has_fractions;
-    bool counts_up; // its numbers are like 0, 1, 2 or 2019, 2020
-    double first_number;
+    bool counts_up;      // its numbers are like 0, 1, 2 or 2019, 2020
+    double first_number; // the first of those
 } look;
 
 static look look_at(const rb_table *table, const char *record) {
     look look = {.counts_up = true};
     rb_cells cells = rb_cells_of(table, record);
-    int64_t reach = 0;
+    int64_t reach = 0, counted = 0;
     for (rb_cell cell; rb_next_cell(&cells, &cell); look.fields++) {
         if (rb_span_length(cell.text) == 0) {
             continue;
@@ -88,15 +88,16 @@ static look look_at(const rb_table *table, const char *record) {
         rb_cell_kind kind = rb_cell_kind_of(cell.text, &table->reader->notation);
         look.starts_with_word |= look.filled++ == 0 && kind == RB_CELL_WORD;
         reach = look.fields + 1;
-        if (reach > table->width || !is_numeric(&table->columns.items[look.fields])) {
-            continue;
+        bool is_number = kind == RB_CELL_NUMBER || kind == RB_CELL_DRESSED;
+        if (reach <= table->width && is_numeric(&table->columns.items[look.fields])) {
+            look.words += kind == RB_CELL_WORD;
+            look.numbers += is_number;
         }
-        look.words += kind == RB_CELL_WORD;
-        if (kind == RB_CELL_NUMBER || kind == RB_CELL_DRESSED) {
+        if (is_number) {
             uint64_t number = 0;
             look.has_fractions |= rb_scan_digits(cell.text.begin, &number) != cell.text.end;
-            look.first_number = look.numbers ? look.first_number : (double)number;
-            look.counts_up &= (double)number == look.first_number + (double)look.numbers++;
+            look.first_number = counted ? look.first_number : (double)number;
+            look.counts_up &= (double)number == look.first_number + (double)counted++;
         }
     }
     int64_t used = 0, needed = 0;
@@ -105,7 +106,7 @@ static look look_at(const rb_table *table, const char *record) {
         needed = table->columns.items[c].filled > 0 ? c + 1 : needed;
     }
     look.is_full = look.fields >= needed && reach <= table->width && 2 * look.filled > used;
-    look.counts_up &= look.numbers >= 2 && !look.has_fractions;
+    look.counts_up &= counted > 0 && !look.has_fractions;
     return look;
 }
 
@@ -135,7 +136,10 @@ static int64_t find_top(const rb_table *table) {
         if (look.is_full && look.words == 0 && look.numbers > 0) {
             break;
         }
-        if (look.is_full && look.words > look.numbers && look.filled > most_filled) {
+        // An empty line sets a title apart from a header that is no fuller.
+        bool is_set_apart =
+            r > 0 && table->records.items[r] != rb_next_line(table->records.items[r - 1]);
+        if (look.is_full && look.words > look.numbers && look.filled + is_set_apart > most_filled) {
             names = r;
             most_filled = look.filled;
         }
@@ -143,36 +147,55 @@ static int64_t find_top(const rb_table *table) {
     return names >= 0 && !table->reader->options->header.text ? names : rb_max(first, 0);
 }
 
+typedef enum guess { DATA, NAMES, UNCLEAR } guess;
+
+static guess guess_from_words(look row) {
+    if (row.numbers == 0 || (row.counts_up && row.numbers >= 2)) {
+        return NAMES;
+    }
+    if (row.words > row.numbers) {
+        return row.has_fractions ? UNCLEAR : NAMES;
+    }
+    return row.has_fractions ? DATA : UNCLEAR;
+}
+
+// pandas names columns 0, 1, 2, and people name them by years.
+static guess guess_from_numbers(const rb_table *table, int64_t top, look row) {
+    if (!row.counts_up || top + 1 == table->records.count) {
+        return DATA;
+    }
+    const char *record = table->records.items[top], *next = table->records.items[top + 1];
+    if (row.first_number == 0 && *record == table->separator && next[0] == '0' &&
+        next[1] == *record) {
+        return NAMES; // over its row numbers
+    }
+    look below = look_at(table, next);
+    bool like_years = row.first_number >= 1800 && row.numbers >= 2;
+    bool like_places = row.first_number == 0 && row.numbers >= (below.has_fractions ? 3 : 5);
+    return (like_years || like_places) && !below.counts_up ? UNCLEAR : DATA;
+}
+
+// A table of text alone, but for row numbers under no name.
+static guess guess_from_repeats(const rb_table *table, int64_t top, look row) {
+    int64_t numeric = 0;
+    for (int64_t c = 0; c < table->width; c++) {
+        numeric += is_numeric(&table->columns.items[c]);
+    }
+    bool is_text = row.starts_with_word && numeric <= (row.filled < table->width);
+    return is_text && !recurs(table, table->records.items[top]) ? NAMES : DATA;
+}
+
 static rowbin_status decide_header(const rb_table *table, int64_t top, bool *has_header,
                                    rowbin_error *error) {
     const char *record = table->records.items[top];
-    look first = look_at(table, record);
-    bool is_clear;
-    if (first.words > 0) {
-        *has_header = true;
-        is_clear = first.numbers == 0 || first.counts_up ||
-                   (first.words > first.numbers && !first.has_fractions);
-    } else if (first.numbers > 0) { // pandas names columns 0, 1, 2, and people name them by years
-        *has_header = false;
-        look second =
-            look_at(table, table->records.items[rb_min(top + 1, table->records.count - 1)]);
-        bool like_names =
-            first.first_number >= 1800 || (first.first_number == 0 && first.numbers >= 3 &&
-                                           (first.numbers >= 5 || second.has_fractions));
-        is_clear = !first.counts_up || second.counts_up || !like_names;
-    } else {
-        int64_t numeric = 0;
-        for (int64_t c = 0; c < table->width; c++) {
-            numeric += is_numeric(&table->columns.items[c]);
-        }
-        // One numeric column with no name may be row numbers.
-        *has_header = first.starts_with_word && numeric <= (first.filled < table->width) &&
-                      !recurs(table, record);
-        is_clear = true;
-    }
-    RB_REQUIRE_AT(&table->reader->text, record, error, is_clear,
+    look row = look_at(table, record);
+    guess guess = row.words > 0     ? guess_from_words(row)
+                  : row.numbers > 0 ? guess_from_numbers(table, top, row)
+                                    : guess_from_repeats(table, top, row);
+    RB_REQUIRE_AT(&table->reader->text, record, error, guess != UNCLEAR,
                   "%s could be column names or data; pass --header or --no-header",
-                  RB_SHOWN(((rb_span){record, rb_next_line(record) - 1})));
+                  RB_SHOWN(rb_line_at(record)));
+    *has_header = guess == NAMES;
     return ROWBIN_OK;
 }
 
@@ -214,6 +237,16 @@ static rowbin_status find_rows(rb_table *table, rowbin_error *error) {
     }
     table->rows = table->records.items + first_row;
     table->row_count = count - first_row;
+    return ROWBIN_OK;
+}
+
+static rowbin_status refuse_second_header(const rb_table *table, rowbin_error *error) {
+    const rb_text *text = &table->reader->text;
+    look look = look_at(table, table->rows[0]);
+    RB_REQUIRE_AT(text, table->rows[0], error, look.numbers > 0 || look.words < 2,
+                  "%s has words where numbers belong. If it holds units or more names, delete it, "
+                  "or make it the header with --skip %" PRId64 " --header",
+                  RB_SHOWN(rb_line_at(table->rows[0])), rb_line_number(text, table->rows[0]) - 1);
     return ROWBIN_OK;
 }
 
@@ -272,6 +305,9 @@ rowbin_status rb_table_survey(rb_table *table, rowbin_error *error) {
     RB_TRY(find_rows(table, error));
     RB_REQUIRE_AT(&reader->text, table->header, error, table->row_count > 0,
                   "there are no rows below the header; if this is data, pass --no-header");
+    if (table->header && !reader->options->categorical.text && !reader->options->ignore.text) {
+        RB_TRY(refuse_second_header(table, error));
+    }
     if (!reader->options->footer.text && !table->is_side_file) {
         RB_TRY(refuse_totals(table, error));
     }

@@ -6,8 +6,9 @@ enum { TRIAL_RECORDS = 100, TRIAL_BYTES = 1 << 20 };
 // What the first records look like under one separator.
 typedef struct trial {
     char separator;
-    int64_t width;   // the commonest number of fields
-    int64_t numbers; // the most in a record of that width
+    int64_t width;     // the commonest number of fields
+    int64_t numbers;   // the most in a record of that width
+    bool numbers_stop; // a record with none follows one with some
 } trial;
 
 // Bare separators, as a spreadsheet leaves for an empty row, count as empty.
@@ -15,7 +16,7 @@ static bool is_empty(const char *line) { return line[strspn(line, " \t,;|\"")] =
 
 static trial try_separator(const rb_reader *reader, const char *at, char separator) {
     rb_span lines = reader->text.lines;
-    trial records[TRIAL_RECORDS], commonest = {separator, 0, 0};
+    trial records[TRIAL_RECORDS], commonest = {.separator = separator};
     int count = 0;
     while (at < lines.end && count < TRIAL_RECORDS &&
            (count < 8 || at - lines.begin < TRIAL_BYTES)) {
@@ -24,7 +25,7 @@ static trial try_separator(const rb_reader *reader, const char *at, char separat
             continue;
         }
         rb_cells cells = {.at = at, .limit = lines.end, .separator = separator};
-        trial record = {separator, 0, 0};
+        trial record = {.separator = separator};
         for (rb_cell cell; rb_next_cell(&cells, &cell); record.width++) {
             record.numbers += rb_cell_kind_of(cell.text, &reader->notation) == RB_CELL_NUMBER;
         }
@@ -40,6 +41,9 @@ static trial try_separator(const rb_reader *reader, const char *at, char separat
             commonest = records[i];
             most = alike;
         }
+    }
+    for (int i = 1; i < count; i++) {
+        commonest.numbers_stop |= records[i - 1].numbers > 0 && records[i].numbers == 0;
     }
     return commonest;
 }
@@ -65,8 +69,8 @@ static bool ends_with_row_numbers(rb_span lines) {
 static trial choose_separator(const rb_table *table, const char *at) {
     const rb_reader *reader = table->reader;
     trial best = try_separator(reader, at, '\n');
-    bool comma_is_decimal =
-        best.numbers > 0 && (reader->notation.decimal == ',' ||
+    bool comma_is_decimal = best.numbers > 0 && !best.numbers_stop &&
+                            (reader->notation.decimal == ',' ||
                              (table->is_side_file && !reader->options->decimal.text &&
                               !ends_with_row_numbers(reader->text.lines)));
     for (const char *separator = comma_is_decimal ? "\t;| " : "\t;,| "; *separator; separator++) {
@@ -94,11 +98,7 @@ static char announced_separator(rb_span lines) {
 
 static int64_t count_fields(const rb_table *table, const char *line) {
     rb_cells cells = {.at = line, .limit = rb_next_line(line), .separator = table->separator};
-    int64_t count = 0;
-    for (rb_cell cell; rb_next_cell(&cells, &cell);) {
-        count++;
-    }
-    return count;
+    return rb_pass_cells(&cells);
 }
 
 // A row may start with # too, as `#N/A,1,2` and `#,name,age` do.
@@ -113,8 +113,7 @@ static rowbin_status pass_record(const rb_table *table, const char **at, rowbin_
         return ROWBIN_OK;
     }
     rb_cells cells = rb_cells_of(table, *at);
-    for (rb_cell cell; rb_next_cell(&cells, &cell);) {
-    }
+    rb_pass_cells(&cells);
     // Tab-separated files are often written with no quoting at all.
     RB_REQUIRE_AT(&table->reader->text, cells.open_quote, error,
                   !cells.open_quote || table->separator == '\t',

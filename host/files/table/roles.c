@@ -81,7 +81,8 @@ static rowbin_status find_column(finder *finder, const char *option, rb_span nam
     }
     RB_REQUIRE_AT(text, table->header, error, *column,
                   "--%s names %s, but there is no such column%s; numbers go from 0 to %" PRId64,
-                  option, RB_SHOWN(name), table->header ? "" : " and no header was found",
+                  option, RB_SHOWN(name),
+                  table->header ? "" : " (no header was found; --header says that there is one)",
                   table->width - 1);
     return ROWBIN_OK;
 }

@@ -16,25 +16,25 @@ rb_column_title rb_title_of(const rb_table *table, const rb_column *column) {
     return title;
 }
 
+static const char *remedy_for(const rb_table *table, rb_span text) {
+    const char *hint = rb_notation_hint(text, &table->reader->notation);
+    if (hint || table->is_side_file) {
+        return hint ? hint : "this file takes numbers alone";
+    }
+    if (rb_cell_kind_of(text, &table->reader->notation) == RB_CELL_DRESSED) {
+        return "write it as a bare number, or name the column in --categorical or --ignore";
+    }
+    return "if it means no value, list it in --missing; else name the column in --categorical or "
+           "--ignore";
+}
+
 static rowbin_status read_number(const rb_table *table, const rb_column *column, rb_span text,
                                  double *value, rowbin_error *error) {
     const rb_reader *reader = table->reader;
-    if (rb_read_value(text, &reader->notation, value)) {
-        return ROWBIN_OK;
-    }
-    const char *hint = rb_notation_hint(text, &reader->notation);
-    if (!hint && table->is_side_file) {
-        hint = "this file takes numbers alone";
-    } else if (!hint && text.begin < rb_next_line(table->rows[0])) {
-        hint = "--header or --skip leaves out a line that is not data, --missing lists words for "
-               "no value, and --categorical or --ignore takes the column";
-    } else if (!hint) {
-        hint = "if it means no value, list it in --missing; else name the column in --categorical "
-               "or --ignore";
-    }
-    return RB_FAIL_AT(&reader->text, text.begin, error, ROWBIN_BAD_ARGUMENT,
-                      "%s holds numbers, but %s is not one; %s", RB_TITLE(table, column),
-                      RB_SHOWN(text), hint);
+    RB_REQUIRE_AT(&reader->text, text.begin, error, rb_read_value(text, &reader->notation, value),
+                  "%s holds numbers, but %s is not one; %s", RB_TITLE(table, column),
+                  RB_SHOWN(text), remedy_for(table, text));
+    return ROWBIN_OK;
 }
 
 static rowbin_status store_cell(const rb_table *table, const rb_column *column, int64_t row,
@@ -80,10 +80,7 @@ static bool store_bare_number(const rb_table *table, const rb_column *column, in
 
 static rowbin_status refuse_width(const rb_table *table, int64_t row, rowbin_error *error) {
     rb_cells cells = rb_cells_of(table, table->rows[row]);
-    int64_t fields = 0;
-    for (rb_cell cell; rb_next_cell(&cells, &cell);) {
-        fields++;
-    }
+    int64_t fields = rb_pass_cells(&cells);
     return RB_FAIL_AT(&table->reader->text, table->rows[row], error, ROWBIN_BAD_ARGUMENT,
                       "this row has %" PRId64 " field%s, but the others have %" PRId64 "; %s",
                       fields, fields == 1 ? "" : "s", table->width,
@@ -113,6 +110,14 @@ static rowbin_status parse_row(const rb_table *table, int64_t row, rowbin_error 
         }
     }
     return ROWBIN_OK;
+}
+
+// Wording an error counts lines, so only the first bad row gets one. A wrong number of fields is
+// the cause of whatever else is wrong with it.
+static rowbin_status refuse_row(const rb_table *table, int64_t row, rowbin_error *error) {
+    rb_cells cells = rb_cells_of(table, table->rows[row]);
+    return rb_pass_cells(&cells) == table->width ? parse_row(table, row, error)
+                                                 : refuse_width(table, row, error);
 }
 
 typedef struct parsing {
@@ -150,8 +155,7 @@ static rowbin_status parse_rows(rb_table *table, rowbin_error *error) {
     parsing parsing = {table, rows};
     rb_pool_run(table->reader->pool, rows, rb_ceil_div(TASK_CELLS, table->width), parse_task,
                 &parsing);
-    // Wording an error counts lines, so it is done once, here.
-    return parsing.first_bad_row < rows ? parse_row(table, parsing.first_bad_row, error)
+    return parsing.first_bad_row < rows ? refuse_row(table, parsing.first_bad_row, error)
                                         : ROWBIN_OK;
 }
 
