@@ -28,8 +28,9 @@ test-c: suite ## The C suite on the CPU build, with and without AVX2
 	ROWBIN_BACKEND=cpu $(FATAL_FINDINGS) $(SUITE) $(SUITE_ARGUMENTS)
 	ROWBIN_BACKEND=cpu ROWBIN_SIMD=0 ROWBIN_NUM_THREADS=5 $(FATAL_FINDINGS) $(SUITE) $(SUITE_ARGUMENTS)
 
-test-sanitized: ## The C suite under AddressSanitizer and UndefinedBehaviorSanitizer
-	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CFLAGS='-O1 -g' CUDA=0 test-c
+test-sanitized: ## The C suite and test-faults under AddressSanitizer and UndefinedBehaviorSanitizer
+	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CFLAGS='-O1 -g' CUDA=0 \
+		test-c $(if $(ONLY),,test-faults)
 
 test-cuda: suite ## The C suite on the CUDA build; fails without a GPU
 	ROWBIN_BACKEND=cuda $(SUITE) $(SUITE_ARGUMENTS)

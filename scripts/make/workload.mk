@@ -1,0 +1,75 @@
+# Every operation (tests/workload/) under faults, under races, and on a GPU's streams and graphs.
+
+WORKLOAD := $(call objects,$(wildcard tests/workload/*.c) tests/c/support/random.c)
+
+$(SUITE): $(WORKLOAD)
+
+# ---- Faults ----
+
+FAULTS := $(BUILD)/tests/faults
+FAULT_OBJECTS := $(call objects,$(wildcard tests/faults/*.c))
+WRAPPED := $(sort $(shell grep -ho '__wrap_\w*' tests/faults/wrap_* | sed 's/__wrap_//'))
+
+$(FAULTS)_cpu.o: $(CORE_OBJECTS) $(CPU_OBJECTS)
+$(FAULTS)_cuda.o: $(CORE_OBJECTS) $(CUDA_OBJECTS)
+
+# A way of getting a resource that has no wrapper would escape the test, so it fails the link.
+$(FAULTS)_cpu.o $(FAULTS)_cuda.o: $(call objects,$(FILES_SOURCES)) $(wildcard tests/faults/wrap_*)
+	$(call step,LINK) $(LD) -r $(addprefix --wrap=,$(WRAPPED)) $(filter %.o,$^) -o $@
+	@! nm -u $@ | grep -E ' U [a-z][A-Za-z_]*([Aa]lloc|align|dup|sprintf$$|mmap|[Cc]reate|Register)| U _Zn[wa]'
+
+$(FAULTS)_cpu: $(FAULTS)_cpu.o $(FAULT_OBJECTS) $(WORKLOAD)
+	$(call step,LINK) $(LINK) $^ -lm -o $@
+
+$(FAULTS)_cuda: $(FAULTS)_cuda.o $(FAULT_OBJECTS) $(call objects,tests/faults/wrap_cuda.cu) $(WORKLOAD)
+	$(call step,LINK) $(LINK) $^ $(CUDA_LIBS) -lm -o $@
+
+# ---- Threads ----
+
+THREADS := $(BUILD)/tests/threads
+
+$(THREADS): $(call objects,tests/threads/main.c) $(WORKLOAD) $(LOADER)
+	$(call step,LINK) $(LINK) $(filter %.o,$^) $(LOADER_LIBS) -lm -o $@
+
+suite: $(FAULTS)_cpu $(THREADS)
+
+.PHONY: test-faults test-threads test-races
+test: test-races
+
+# test-sanitized runs this too.
+test-faults: $(FAULTS)_cpu ## Fail every allocation and thread start in turn
+	$(FATAL_FINDINGS) $<
+
+test-threads: $(THREADS) libraries
+	ROWBIN_BACKEND=cpu TSAN_OPTIONS=halt_on_error=1 $<
+
+test-races: ## Every operation from many threads, under ThreadSanitizer
+	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g' CUDA=0 test-threads
+
+# ---- On a GPU ----
+
+CUDA_SUITE := $(BUILD)/tests/cuda_suite
+CUDA_SUITE_OBJECTS := $(call objects,$(wildcard tests/cuda/*.c))
+CUDA_INCLUDES := -isystem $(CUDA_HOME)/include
+
+$(CUDA_SUITE_OBJECTS): EXTRA_CFLAGS := $(CUDA_INCLUDES)
+$(CUDA_SUITE_OBJECTS): | test-tools
+tidy/tests/cuda/%: TIDY_FLAGS += $(CUDA_INCLUDES)
+
+$(CUDA_SUITE): $(CUDA_SUITE_OBJECTS) $(WORKLOAD) $(call objects,tests/c/support/fixture.c) $(LOADER)
+	$(call step,LINK) $(LINK) $(filter %.o,$^) $(LOADER_LIBS) $(CUDA_LIBS) -lcriterion -lm -o $@
+
+ifeq ($(CUDA),1)
+suite: $(CUDA_SUITE) $(FAULTS)_cuda
+endif
+
+.PHONY: test-cuda-promises test-huge
+test-cuda: $(if $(ONLY),,test-cuda-promises)
+
+test-cuda-promises: suite
+	ROWBIN_BACKEND=cuda $(CUDA_SUITE)
+	ROWBIN_BACKEND=cuda $(THREADS)
+	$(FAULTS)_cuda
+
+test-huge: suite ## Past 2^32 elements, in 10 GB; on a GPU also with all of its memory taken
+	ROWBIN_TEST_HUGE=1 $(SUITE) -j1 --filter 'huge/*'

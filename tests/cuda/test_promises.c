@@ -1,0 +1,211 @@
+// What the CUDA build promises a host that uses CUDA itself: streams, graphs, devices and memory.
+#include <cuda_runtime_api.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/c/support/fixture.h"
+#include "tests/workload/workload.h"
+
+#define CUDA(call) check_cuda(call, #call)
+
+static void check_cuda(cudaError_t result, const char *call) {
+    CHECK(result == cudaSuccess, "%s: %s", call, cudaGetErrorString(result));
+}
+
+enum { ROWS = 50000 };
+
+static world *shared;
+static desk *own;
+static cudaStream_t stream; // does not wait for the default stream, nor that for it
+
+static void open_world(void) {
+    open_fixture();
+    CHECK(on_gpu());
+    CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    shared = create_world(api, ROWS, 0);
+    own = create_desk(shared, stream);
+}
+
+static void close_world(void) {
+    if (own) {
+        destroy_desk(own);
+        destroy_world(shared);
+    }
+    close_fixture();
+}
+
+TestSuite(cuda, .init = open_world, .fini = close_world, .timeout = 900);
+
+static void start(const step *step) {
+    CHECK(start_step(own, step) == ROWBIN_OK, "%s: %s", step->name, own->error.message);
+}
+
+static void delay(void *unused) { usleep(5000); }
+
+Test(cuda, both_builds_in_one_process_give_the_same_bits) {
+    const rowbin_api *cpu;
+    OK(rowbin_load(&(rowbin_load_options){.size = sizeof(rowbin_load_options), .backend = "cpu"},
+                   &cpu, &error));
+    world *cpu_world = create_world(cpu, ROWS, 0);
+    desk *cpu_desk = create_desk(cpu_world, NULL);
+    for (const step *step = all_steps(); step->run; step++) {
+        CHECK(run_step(own, step) == run_step(cpu_desk, step), "%s", step->name);
+    }
+    destroy_desk(cpu_desk);
+    destroy_world(cpu_world);
+}
+
+// The inputs are zeros until late work on the stream restores them.
+Test(cuda, every_call_follows_the_earlier_work_of_its_stream) {
+    void *inputs = shared->context_block->array.data, *saved;
+    CUDA(cudaMalloc(&saved, shared->block_bytes));
+    CUDA(cudaMemcpyAsync(saved, inputs, shared->block_bytes, cudaMemcpyDefault, stream));
+    for (const step *step = all_steps(); step->run; step++) {
+        uint64_t result = run_step(own, step);
+        CUDA(cudaMemsetAsync(inputs, 0, shared->block_bytes, stream));
+        CUDA(cudaStreamSynchronize(stream));
+        CUDA(cudaLaunchHostFunc(stream, delay, NULL));
+        CUDA(cudaMemcpyAsync(inputs, saved, shared->block_bytes, cudaMemcpyDefault, stream));
+        start(step);
+        CHECK(finish_step(own, step) == result, "%s", step->name);
+        CUDA(cudaStreamSynchronize(stream));
+    }
+    CUDA(cudaFree(saved));
+}
+
+static _Atomic bool gate_is_open;
+
+// It opens by itself in the end, so that a call that waits fails the test and does not hang it.
+static void wait_at_gate(void *unused) {
+    for (int naps = 0; !gate_is_open && naps < 100000; naps++) {
+        usleep(100);
+    }
+    gate_is_open = true;
+}
+
+Test(cuda, an_unchecked_call_does_not_wait) {
+    for (const step *step = all_steps(); step->run; step++) {
+        if (step->variant & UNCHECKED) {
+            uint64_t result = run_step(own, step);
+            gate_is_open = false;
+            CUDA(cudaLaunchHostFunc(stream, wait_at_gate, NULL));
+            start(step);
+            CHECK(!atomic_exchange(&gate_is_open, true), "%s", step->name);
+            CHECK(finish_step(own, step) == result, "%s", step->name);
+        }
+    }
+}
+
+static void begin_capture(void) {
+    CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+}
+
+static void destroy_graph(void *graph) { cudaGraphExecDestroy(graph); }
+
+static cudaGraphExec_t end_capture(const char *during) {
+    cudaGraph_t graph;
+    check_cuda(cudaStreamEndCapture(stream, &graph), during);
+    cudaGraphExec_t launchable;
+    CUDA(cudaGraphInstantiate(&launchable, graph, 0));
+    CUDA(cudaGraphDestroy(graph));
+    return remember(launchable, destroy_graph);
+}
+
+// Each capture is the first use of its kernels, or of the scratch pool.
+Test(cuda, an_unchecked_call_can_be_captured_and_replayed) {
+    for (const step *step = all_steps(); step->run; step++) {
+        if (step->variant & UNCHECKED) {
+            begin_capture();
+            start(step);
+            cudaGraphExec_t graph = end_capture(step->name);
+            uint64_t result = run_step(own, step);
+            for (int replay = 0; replay < 2; replay++) {
+                CUDA(cudaGraphLaunch(graph, stream));
+                CHECK(finish_step(own, step) == result, "%s", step->name);
+            }
+        }
+    }
+}
+
+Test(cuda, a_call_that_must_wait_is_refused_and_the_capture_goes_on) {
+    for (const step *step = all_steps(); step->run; step++) {
+        if (step->kind != OTHER && !(step->variant & UNCHECKED)) {
+            begin_capture();
+            rowbin_status status = start_step(own, step);
+            end_capture(step->name);
+            // A compute call may have nothing to check.
+            CHECK((status == ROWBIN_WRONG_STATE && strstr(own->error.message, "capturing")) ||
+                      (status == ROWBIN_OK && step->kind == COMPUTE),
+                  "%s: status %d: %s", step->name, status, own->error.message);
+        }
+    }
+}
+
+// As when a garbage collector runs in the middle of a capture.
+Test(cuda, last_releases_during_a_capture_leave_it_intact) {
+    world *garbage = create_world(api, ROWS, 0);
+    const step *step = all_steps();
+    while (!(step->variant & UNCHECKED)) {
+        step++;
+    }
+    begin_capture();
+    start(step);
+    destroy_world(garbage);
+    cudaGraphExec_t graph = end_capture("releasing");
+    uint64_t result = run_step(own, step);
+    CUDA(cudaGraphLaunch(graph, stream));
+    CHECK(finish_step(own, step) == result);
+}
+
+Test(cuda, calls_that_take_no_stream_leave_a_capture_intact) {
+    for (const step *step = all_steps(); step->run; step++) {
+        if (step->kind == OTHER) {
+            begin_capture();
+            start(step);
+            end_capture(step->name);
+            CHECK(finish_step(own, step) == run_step(own, step), "%s", step->name);
+        }
+    }
+}
+
+Test(cuda, the_last_release_waits_for_work_that_may_use_the_memory) {
+    rowbin_export *array;
+    OK(api->allocate(context, &ROWBIN_UINT8, 1, &(int64_t){1000}, &array, &error));
+    CUDA(cudaLaunchHostFunc(stream, delay, NULL));
+    CUDA(cudaMemsetAsync(array->array.data, 0, 1000, stream));
+    rowbin_release(array);
+    CUDA(cudaStreamQuery(stream));
+}
+
+// tests/faults/ checks the same on one GPU, by pretending that there is another.
+Test(cuda, the_callers_device_stays_current) {
+    int devices, current;
+    CUDA(cudaGetDeviceCount(&devices));
+    if (devices < 2) {
+        cr_skip_test("this needs two GPUs");
+    }
+    for (const step *step = all_steps(); step->run; step++) {
+        CUDA(cudaSetDevice(0));
+        uint64_t result = run_step(own, step);
+        CUDA(cudaSetDevice(1));
+        CHECK(run_step(own, step) == result, "%s", step->name);
+        CUDA(cudaGetDevice(&current));
+        CHECK(current == 1, "%s", step->name);
+    }
+}
+
+Test(cuda, after_running_out_of_memory_the_next_call_works) {
+    rowbin_array scores = shared->in_context[WEIGHTS];
+    scores.ndim = 2;
+    scores.shape = (int64_t[]){ROWBIN_MAX_ROWS, 1000};
+    scores.strides = (int64_t[]){0, 0};
+    rowbin_metadata_fields fields = {
+        .size = sizeof fields, .rows = ROWBIN_MAX_ROWS, .init_score = &scores};
+    for (const step *step = all_steps(); step->run; step++) {
+        uint64_t result = run_step(own, step);
+        REFUSED(api->metadata_init(own->metadata, &fields, stream, &error), ROWBIN_OUT_OF_MEMORY,
+                "GPU 0");
+        CHECK(run_step(own, step) == result, "%s", step->name);
+    }
+}

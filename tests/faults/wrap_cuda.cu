@@ -1,0 +1,90 @@
+// CUDA's resources, and a pretended second GPU that every caller has current.
+extern "C" {
+#include "tests/faults/injector.h"
+}
+
+namespace {
+
+template <typename Request> cudaError_t acquire(resource kind, Request request) {
+    cudaError_t result = refuse(kind) ? cudaErrorMemoryAllocation : request();
+    count(kind, result == cudaSuccess);
+    return result;
+}
+
+cudaError_t released(resource kind, const void *handle, cudaError_t result) {
+    count(kind, -(handle && result == cudaSuccess));
+    return result;
+}
+
+constexpr int PRETENDED_DEVICE = 7;
+thread_local int current_device = PRETENDED_DEVICE;
+
+// What is made while the pretended device is current would be on the wrong GPU.
+template <typename Request> cudaError_t acquire_on_device(resource kind, Request request) {
+    return current_device == PRETENDED_DEVICE ? cudaErrorInvalidDevice : acquire(kind, request);
+}
+
+} // namespace
+
+extern "C" {
+
+bool has_callers_device() { return current_device == PRETENDED_DEVICE; }
+
+cudaError_t __wrap_cudaGetDevice(int *device) {
+    *device = current_device;
+    return cudaSuccess;
+}
+
+cudaError_t __wrap_cudaSetDevice(int device) {
+    current_device = device;
+    return device == PRETENDED_DEVICE ? cudaSuccess : cudaSetDevice(device);
+}
+
+cudaError_t __wrap_cudaMalloc(void **data, size_t bytes) {
+    return acquire_on_device(DEVICE_MEMORY, [=] { return cudaMalloc(data, bytes); });
+}
+
+cudaError_t __wrap_cudaFree(void *data) { return released(DEVICE_MEMORY, data, cudaFree(data)); }
+
+cudaError_t __wrap_cudaMallocFromPoolAsync(void **data, size_t bytes, cudaMemPool_t pool,
+                                           cudaStream_t stream) {
+    return acquire_on_device(DEVICE_MEMORY,
+                             [=] { return cudaMallocFromPoolAsync(data, bytes, pool, stream); });
+}
+
+cudaError_t __wrap_cudaFreeAsync(void *data, cudaStream_t stream) {
+    return released(DEVICE_MEMORY, data, cudaFreeAsync(data, stream));
+}
+
+cudaError_t __wrap_cudaHostAlloc(void **data, size_t bytes, unsigned flags) {
+    return acquire_on_device(PINNED_MEMORY, [=] { return cudaHostAlloc(data, bytes, flags); });
+}
+
+cudaError_t __wrap_cudaFreeHost(void *data) {
+    return released(PINNED_MEMORY, data, cudaFreeHost(data));
+}
+
+cudaError_t __wrap_cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties) {
+    return acquire(CUDA_HANDLE, [=] { return cudaMemPoolCreate(pool, properties); });
+}
+
+cudaError_t __wrap_cudaMemPoolDestroy(cudaMemPool_t pool) {
+    return released(CUDA_HANDLE, pool, cudaMemPoolDestroy(pool));
+}
+
+cudaError_t __wrap_cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
+    return acquire_on_device(CUDA_HANDLE, [=] { return cudaStreamCreateWithFlags(stream, flags); });
+}
+
+cudaError_t __wrap_cudaStreamDestroy(cudaStream_t stream) {
+    return released(CUDA_HANDLE, stream, cudaStreamDestroy(stream));
+}
+
+cudaError_t __wrap_cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+    return acquire_on_device(CUDA_HANDLE, [=] { return cudaEventCreateWithFlags(event, flags); });
+}
+
+cudaError_t __wrap_cudaEventDestroy(cudaEvent_t event) {
+    return released(CUDA_HANDLE, event, cudaEventDestroy(event));
+}
+}
