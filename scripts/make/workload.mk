@@ -56,8 +56,10 @@ $(CUDA_SUITE_OBJECTS): EXTRA_CFLAGS := $(CUDA_INCLUDES)
 $(CUDA_SUITE_OBJECTS): | test-tools
 tidy/tests/cuda/%: TIDY_FLAGS += $(CUDA_INCLUDES)
 
+# Criterion finds its tests in sections that nothing refers to.
 $(CUDA_SUITE): $(CUDA_SUITE_OBJECTS) $(WORKLOAD) $(call objects,tests/c/support/fixture.c) $(LOADER)
-	$(call step,LINK) $(LINK) $(filter %.o,$^) $(LOADER_LIBS) $(CUDA_LIBS) -lcriterion -lm -o $@
+	$(call step,LINK) $(LINK) $(filter %.o,$^) $(LOADER_LIBS) $(CUDA_LIBS) -Wl,--no-gc-sections \
+		-lcriterion -lm -o $@
 
 ifeq ($(CUDA),1)
 suite: $(CUDA_SUITE) $(FAULTS)_cuda
