@@ -104,12 +104,15 @@ static bool starts_with_three_digits(rb_span text) {
     return digits == 3;
 }
 
-// Reads a number that has a typographic minus, or marks after its thousands.
+// Reads a number with a typographic minus, no-break spaces around it, or marks after its thousands.
 static bool read_typeset(rb_span text, const rb_notation *notation, double *value) {
     char plain[SHORT_TEXT], *end = plain;
     bool may_group = notation->grouped;
     for (int run = 0; text.begin < text.end;) {
         uint32_t code = rb_take_character(&text);
+        if (code == 0xA0 && (end == plain || text.begin == text.end)) {
+            continue;
+        }
         code = code == 0x2212 ? '-' : code;
         if (may_group && is_group_mark(code, notation->decimal) && run >= 1 && run <= 3 &&
             starts_with_three_digits(text)) {

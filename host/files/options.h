@@ -20,6 +20,10 @@ typedef struct rb_file_options {
     rb_option layout, value_bits, row_ptr_bits;
 } rb_file_options;
 
+static inline bool rb_expects_labels(const rb_file_options *options) {
+    return !options->labels.text || options->labels.value;
+}
+
 typedef enum rb_option_kind {
     RB_OPTION_TEXT,
     RB_OPTION_NUMBER,

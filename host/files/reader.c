@@ -87,6 +87,11 @@ rowbin_status rb_round_field(const rb_reader *reader, const char *field, rb_span
 
 static rowbin_status read_dataset(rb_reader *reader, rowbin_error *error) {
     int64_t format = reader->options->format.value;
+    const char *first = reader->text.lines.begin;
+    RB_REQUIRE_AT(&reader->text, first, error,
+                  format != RB_FORMAT_AUTO || rb_span_length(reader->text.lines) == 0 ||
+                      (*first != '{' && strncmp(first, "[{", 2) != 0),
+                  "this looks like JSON, which is not read; if it is a table, pass --format table");
     bool is_libsvm = format == RB_FORMAT_AUTO ? rb_looks_like_libsvm(reader->text.lines)
                                               : format == RB_FORMAT_LIBSVM;
     RB_TRY(is_libsvm ? rb_read_libsvm(reader, error) : rb_read_table(reader, error));

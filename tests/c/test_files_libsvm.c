@@ -29,6 +29,14 @@ Test(files_libsvm, weights_unsorted_indices_and_leading_empty_rows) {
     CHECK_TEXT(rows_of(dataset_of("1\n0\n1\n1 0:3\n", "")), "1:; 0:; 1:; 1: 0=3");
 }
 
+Test(files_libsvm, a_file_without_labels_is_not_taken_for_one_with_weights) {
+    const char *text = "1:5 2:6\n3:7\n1:8 4:9\n2:1 3:1\n";
+    REFUSED(try_text(text, ""), ROWBIN_BAD_ARGUMENT, "--labels or --no-labels");
+    CHECK_TEXT(rows_of(dataset_of(text, "labels=no")), ": 1=5 2=6; : 3=7; : 1=8 4=9; : 2=1 3=1");
+    CHECK_TEXT(rows_of(dataset_of(text, "labels=yes")), "1*5: 2=6; 3*7:; 1*8: 4=9; 2*1: 3=1");
+    CHECK(dataset_of("1:5 2:6\n0:7\n1:8 4:9\n0:1 3:1\n", "")->weights.count == 4);
+}
+
 Test(files_libsvm, a_bad_line_is_named) {
     const char *cases[][2] = {
         {"x 1:2", "label \"x\" is not a number"},

@@ -26,7 +26,8 @@ Test(files_table, every_ordinary_form_gives_the_same_rows) {
         {"  y  a   b  c\n  1  2.5 \"dark red\"\t10 \n  0 -1 blue NaN\n  1  4 \"dark red\" 30\n", "",
          SAME},
         {"1 2,5 red 10\n0 -1,0 blue ?\n1 4,0 red 30\n", "separator=space", SAME},
-        {"y, a, b, c\n1, 2.5, red, 10\n0, \u22121, blue, None\n1, 4e0 , red , 3E1\n", "", SAME},
+        {"y, a, b, c\n1, 2.5, red, 10\n0, \u22121, blue, None\n1, 4e0 , red , 3E1\u00a0\n", "",
+         SAME},
         {"\"y\",\"a\",\"b\",\"c\"\n\"1\",\"2,5\",\"red\",\"10\"\n\"0\",\"-1\",\"blue\",\"\"\n\"1\","
          "\"4\",\" red\",\"30\"\n",
          "", SAME},
@@ -145,6 +146,10 @@ Test(files_table, a_bad_table_is_refused) {
         {"y,a\n1,2\n", "ignore=a,2", "from 0 to 1"},
         {"y,a,a\n1,2,3\n", "label=a", "several columns"},
         {"y,a\n1,2\n", "label=a weight=1", "another option"},
+        {"y,a\n1,12kg\n0,13kg\n", "", "line 2: column 1 (\"a\") holds numbers, but \"12kg\""},
+        {"y,a\n1,1.0D+03\n0,2.5D-01\n", "", "line 2: column 1 (\"a\") holds numbers"},
+        {"\"y,a\"\n\"1,2,3\"\n", "", "not whole rows"},
+        {"{\"y\":1,\"a\":2}\n", "", "line 1: this looks like JSON"},
         {"y,a\n", "", "no rows below the header"},
         {"\n,,\n", "", "no rows"},
     };

@@ -1,8 +1,10 @@
 // A LibSVM file streams through in blocks. Threads parse the pieces of a block into their own
 // lists, which are then appended in order, so memory holds the result and little else.
+#include <math.h>
+
 #include "host/files/libsvm/lines.h"
 
-enum { PIECE_BYTES = 128 << 10, PIECES_PER_THREAD = 8, MAX_PIECES = 256 };
+enum { PIECE_BYTES = 128 << 10, PIECES_PER_THREAD = 8, MAX_PIECES = 256, FEW_ROWS = 3 };
 
 typedef struct libsvm {
     rb_reader *reader;
@@ -35,7 +37,9 @@ static rowbin_status append_row(rb_reader *reader, const rb_libsvm_row *row, int
     if (row->has_weight) {
         RB_PUSH(dataset->weights, row->weight, error);
     }
-    RB_PUSH(dataset->labels, row->label, error);
+    if (rb_expects_labels(reader->options)) {
+        RB_PUSH(dataset->labels, row->label, error);
+    }
     RB_PUSH(dataset->row_ptr, first_entry + row->entries_end, error);
     dataset->rows++;
     return ROWBIN_OK;
@@ -137,10 +141,31 @@ static rowbin_status list_categorical(rb_reader *reader, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
+// In a file with no labels, each row's first entry reads as label:weight. Real labels soon break
+// the order of the indices, unless they are just 0 and 1.
+static bool labels_could_be_indices(const rb_dataset *dataset) {
+    bool is_possible = dataset->weights.count > FEW_ROWS && dataset->query_ids.count == 0;
+    float least = INFINITY, greatest = 0;
+    for (int64_t row = 0; is_possible && row < dataset->rows; row++) {
+        float label = dataset->labels.items[row];
+        const int64_t *entries = dataset->row_ptr.items + row;
+        is_possible =
+            label >= 0 && label == floorf(label) &&
+            (entries[0] == entries[1] || label < (float)dataset->columns.items[entries[0]]);
+        least = fminf(least, label);
+        greatest = fmaxf(greatest, label);
+    }
+    return is_possible && !(least == 0 && greatest == 1);
+}
+
 static rowbin_status finish(const libsvm *file, rowbin_error *error) {
     rb_reader *reader = file->reader;
     rb_dataset *dataset = reader->dataset;
     RB_REQUIRE_AT(&reader->text, NULL, error, dataset->rows > 0, "there are no rows");
+    RB_REQUIRE_AT(&reader->text, NULL, error,
+                  reader->options->labels.text || !labels_could_be_indices(dataset),
+                  "every row starts with what could be label:weight or index:value; pass --labels "
+                  "or --no-labels");
     rb_text_note(&reader->text, NULL, "read as LibSVM%s%s",
                  dataset->query_ids.count ? ", with queries from qid:" : "",
                  dataset->weights.count ? ", with weights from label:weight" : "");
@@ -158,9 +183,9 @@ static rowbin_status finish(const libsvm *file, rowbin_error *error) {
 rowbin_status rb_read_libsvm(rb_reader *reader, rowbin_error *error) {
     const rb_file_options *options = reader->options;
     RB_REQUIRE_AT(&reader->text, NULL, error,
-                  !options->label.text && !options->labels.text && !options->weight.text &&
-                      !options->query.text && !options->ignore.text && !options->footer.text,
-                  "this reads as LibSVM, but --label, --no-labels, --weight, --query, --ignore and "
+                  !options->label.text && !options->weight.text && !options->query.text &&
+                      !options->ignore.text && !options->footer.text,
+                  "this reads as LibSVM, but --label, --weight, --query, --ignore and "
                   "--footer are for tables; if it is one, pass --format table");
     rb_skip_libsvm_titles(reader);
     int64_t count = rb_min(PIECES_PER_THREAD * rb_pool_threads(reader->pool), MAX_PIECES);

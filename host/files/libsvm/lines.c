@@ -53,12 +53,14 @@ static rowbin_status read_field(const rb_reader *reader, const char *field, rb_s
     return rb_round_field(reader, field, written, value, rounded, error);
 }
 
-// Reads what stands before the entries, and moves `at` to them.
-static rowbin_status parse_head(const rb_reader *reader, const char **at, rb_libsvm_row *row,
-                                rowbin_error *error) {
+// Each part of a line is read by a function that moves `at` past it.
+static rowbin_status parse_label(const rb_reader *reader, const char **at, rb_libsvm_row *row,
+                                 rowbin_error *error) {
     rb_span head = token_at(*at);
     const char *colon = memchr(head.begin, ':', rb_span_length(head));
     rb_span label = {head.begin, colon ? colon : head.end};
+    RB_REQUIRE_AT(&reader->text, *at, error, !is_qid(*at),
+                  "no label comes before qid:; if the file has none, pass --no-labels");
     RB_REQUIRE_AT(&reader->text, *at, error,
                   reader->options->decimal.text || !memchr(label.begin, ',', rb_span_length(label)),
                   "the label %s has a comma, but multi-label files are not supported: a row takes "
@@ -70,6 +72,11 @@ static rowbin_status parse_head(const rb_reader *reader, const char **at, rb_lib
         RB_TRY(read_field(reader, "weight", (rb_span){colon + 1, head.end}, &row->weight, error));
     }
     *at = rb_skip_blanks(head.end);
+    return ROWBIN_OK;
+}
+
+static rowbin_status parse_query(const rb_reader *reader, const char **at, rb_libsvm_row *row,
+                                 rowbin_error *error) {
     if (is_qid(*at)) {
         row->query = token_at(*at + 4);
         RB_REQUIRE_AT(&reader->text, *at, error, rb_span_length(row->query) > 0,
@@ -181,7 +188,10 @@ rowbin_status rb_parse_piece(const rb_reader *reader, rb_piece *piece) {
         }
         rb_libsvm_row row = {.line = at};
         int64_t first = piece->columns.count;
-        RB_TRY(parse_head(reader, &at, &row, &piece->error));
+        if (rb_expects_labels(reader->options)) {
+            RB_TRY(parse_label(reader, &at, &row, &piece->error));
+        }
+        RB_TRY(parse_query(reader, &at, &row, &piece->error));
         RB_TRY(parse_entries(reader, piece, &at));
         if (reader->like) {
             drop_entries_beyond(piece, first, reader->like->features);

@@ -130,28 +130,34 @@ static bool is_number_sign(uint32_t code) {
            code == 0x2212;
 }
 
-// Dates, times, ranges and codes such as 1st or 4WD are words.
+// What follows a number is its unit if it is a common one, or one word after a space.
+static bool is_unit(rb_span rest, uint32_t previous) {
+    if (rb_find_word(rest,
+                     "mg|g|kg|lb|lbs|mm|cm|m|km|ft|in|ml|l|ms|sec|min|h|k|kb|mb|gb|°|°c|°f") >= 0) {
+        return true;
+    }
+    while (rest.begin < rest.end && *rest.begin != ' ' && !rb_is_digit(*rest.begin)) {
+        rest.begin++;
+    }
+    return previous == ' ' && rest.begin == rest.end;
+}
+
+// Dates, times, ranges, addresses and codes such as 1st or 4WD are words.
 static bool is_dressed_number(rb_span text) {
-    int64_t digits = 0;
-    uint32_t previous = 0;
-    while (text.begin < text.end) {
-        uint32_t code = narrowed(rb_take_character(&text));
-        bool at_an_end = digits == 0 || text.begin == text.end;
+    bool has_digits = false, has_fraction = false;
+    for (uint32_t previous = 0, code; text.begin < text.end; previous = code) {
+        rb_span rest = text;
+        code = narrowed(rb_take_character(&text));
+        bool is_sign = is_among(code, "+-") && (!has_digits || text.begin == text.end);
         bool is_pair = code == ':' && strspn(text.begin, "0123456789") != 2;
         if (is_among(code, "0123456789")) {
-            digits++;
-        } else if (!is_among(code, " .,'()%") && !is_number_sign(code) && !is_pair &&
-                   !(at_an_end && is_among(code, "+-"))) {
-            // What follows a number and a space is its unit, unless it goes on like an address.
-            bool is_unit = previous == ' ' || code == 0xB0;
-            for (; is_unit && text.begin < text.end; text.begin++) {
-                is_unit = *text.begin != ' ' && !rb_is_digit(*text.begin);
-            }
-            return digits > 0 && is_unit;
+            has_fraction |= has_digits && previous == '.';
+            has_digits = true;
+        } else if (!is_among(code, " .,'()%") && !is_number_sign(code) && !is_sign && !is_pair) {
+            return has_fraction || (has_digits && is_unit(rest, previous));
         }
-        previous = code;
     }
-    return digits > 0;
+    return has_digits;
 }
 
 rb_cell_kind rb_cell_kind_of(rb_span text, const rb_notation *notation) {

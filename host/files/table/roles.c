@@ -219,7 +219,9 @@ static rowbin_status assign_roles(finder *finder, rowbin_error *error) {
     rb_table *table = finder->table;
     const rb_file_options *options = table->reader->options;
     const rowbin_binner_info *like = table->reader->like;
-    bool has_labels = !table->is_side_file && (!options->labels.text || options->labels.value);
+    bool has_labels = !table->is_side_file && rb_expects_labels(options);
+    RB_REQUIRE(error, has_labels || like || !options->label.text,
+               "--label and --no-labels contradict each other");
     RB_TRY(index_names(finder, error));
     RB_TRY(
         assign_one(finder, "label", has_labels ? options->label.text : NULL, RB_ROLE_LABEL, error));

@@ -21,6 +21,9 @@ static const char *remedy_for(const rb_table *table, rb_span text) {
     if (hint || table->is_side_file) {
         return hint ? hint : "this file takes numbers alone";
     }
+    if (table->width == 1) {
+        return "no separator was found: name it in --separator, and quote fields, not whole rows";
+    }
     if (rb_cell_kind_of(text, &table->reader->notation) == RB_CELL_DRESSED) {
         return "write it as a bare number, or name the column in --categorical or --ignore";
     }
