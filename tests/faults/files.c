@@ -5,13 +5,19 @@
 #include "host/files/save.h"
 #include "host/files/stage.h"
 
+#define TEN_DIGITS "1234567890"
+#define FIFTY_DIGITS TEN_DIGITS TEN_DIGITS TEN_DIGITS TEN_DIGITS TEN_DIGITS
+#define LONG_NUMBER                                                                                \
+    "0." FIFTY_DIGITS FIFTY_DIGITS FIFTY_DIGITS FIFTY_DIGITS FIFTY_DIGITS FIFTY_DIGITS
+
 static const char *const FILES[][2] = {
-    {"letor", "2:0.5 qid:a 1:1 3:2\n0:1 qid:a 3:0.1 2:0.5\n1:2 qid:b 0:nan\n"},
+    {"letor", "2:0.5 qid:a 1:1 3:2\n0:1 qid:a 3:0.1 2:" LONG_NUMBER "\n1:2 qid:b 0:nan\n"},
     {"plain", "1 1:1\n0 2:2\n"},
     {"plain.query", "1\n1\n"},
     {"plain.weight", "2\n3\n"},
     {"plain.init", "0.1\t0.2\n0.3\t0.4\n"},
-    {"table", "kind,size,sex,note\ncat,1,male,\"a \"\"b\"\"\"\ndog,0.5,female,c\ncat,NA,,d\n"},
+    {"table",
+     "kind,size,sex,note\ncat,1,male,\"a \"\"b\"\"\"\ndog," LONG_NUMBER ",female,c\ncat,NA,,d\n"},
     {"saved", ""}};
 
 static char folder[] = "/tmp/rowbin-faults-XXXXXX";
@@ -28,7 +34,8 @@ static rowbin_status stage(desk *desk, const char *path, bool twice) {
         staged.bins = NULL;
         staged.metadata = NULL;
         rb_dataset dataset = {0};
-        status = rb_stage_file(&staged, &request, &dataset, &desk->error);
+        status = rb_read_for(&staged, &request, &dataset, &desk->error);
+        status = status ? status : rb_stage(&staged, &dataset, &options, &desk->error);
         rb_dataset_free(&dataset);
     }
     if (status == ROWBIN_OK) {
