@@ -28,14 +28,19 @@ RB_INLINE rb_ordering rb_ordering_of(rb_dtype dtype) {
     return ordering;
 }
 
-// A macro, so that a GPU can work in words of 32 bits. Cast the result to the signed type.
-#define RB_KEY(word, ordering, bits)                                                               \
-    (RB_KEY_VALUE(word, ordering, bits) > RB_TOP(word, (ordering).highest) ? (word)-1 / 2          \
-     : RB_TOP(word, (ordering).negates) & (bits) ? -RB_KEY_VALUE(word, ordering, bits)             \
-                                                 : RB_KEY_VALUE(word, ordering, bits))
-#define RB_KEY_VALUE(word, ordering, bits)                                                         \
-    ((RB_TOP(word, (ordering).value) & (bits)) ^ RB_TOP(word, (ordering).flip))
-#define RB_TOP(word, mask) ((word)((mask) >> (64 - 8 * sizeof(word))))
+// Cast the result to the signed type. A GPU picks the word: it is twice as fast with 32 bits.
+#ifdef __cplusplus
+template <class rb_word>
+#else
+typedef uint64_t rb_word;
+#endif
+RB_INLINE rb_word rb_key(rb_word bits, rb_ordering ordering) {
+    const int unused = 64 - 8 * sizeof bits;
+    rb_word value = (bits & (rb_word)(ordering.value >> unused)) ^ (rb_word)(ordering.flip >> unused);
+    rb_word negated = -value, greatest = (rb_word)-1 / 2;
+    rb_word number = bits & (rb_word)(ordering.negates >> unused) ? negated : value;
+    return value > (rb_word)(ordering.highest >> unused) ? greatest : number;
+}
 
 typedef struct rb_candidate {
     int64_t key;

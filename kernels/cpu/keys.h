@@ -6,7 +6,7 @@
 
 RB_INLINE int64_t key_at(const char *element, rb_ordering ordering, int bytes) {
     uint64_t bits = rb_load_bits(element, bytes, 0) << (64 - 8 * bytes);
-    return (int64_t)RB_KEY(uint64_t, ordering, bits);
+    return (int64_t)rb_key(bits, ordering);
 }
 
 #ifdef __AVX2__
@@ -61,7 +61,7 @@ RB_INLINE lanes top_of(uint64_t mask, int bytes) {
 
 RB_INLINE lanes least_keys(int bytes) { return top_of(INT64_MIN, bytes); }
 
-// RB_KEY, lane by lane.
+// rb_key, lane by lane.
 RB_INLINE lanes keys_at(const char *elements, rb_ordering ordering, int bytes) {
     const lanes bits = load_lanes(elements), zero = {0}, most = top_of(INT64_MAX, bytes);
     if (bytes == 1 && ordering.highest == 0) {

@@ -34,7 +34,7 @@ template <class T, int N> struct alignas(sizeof(T) * N < VECTOR ? sizeof(T) * N 
     __device__ Key<T> key(int i, const rb_ordering &ordering) const {
         constexpr int BITS = 8 * sizeof(T), SPARE = 8 * sizeof(Word<T>) - BITS;
         Word<T> bits = Word<T>{words[i / PER_WORD]} >> (i % PER_WORD * BITS) << SPARE;
-        return static_cast<Key<T>>(RB_KEY(Word<T>, ordering, bits));
+        return static_cast<Key<T>>(rb_key(bits, ordering));
     }
 };
 
@@ -45,7 +45,7 @@ template <class T> struct Leader {
     int step;
 
     static __device__ Leader from(int step) {
-        return {static_cast<Key<T>>(RB_TOP(Word<T>, uint64_t{1} << 63)), step};
+        return {static_cast<Key<T>>(sizeof(T) == 8 ? INT64_MIN : INT32_MIN), step};
     }
 
     __device__ void challenge(Key<T> challenger, int at) {

@@ -20,9 +20,10 @@ __device__ Leader<T> scan_run(Team team, const T *x, int length, int64_t stride,
     int loose = length - vectors * N;
     auto loose_step = [&](int i) { return i < head ? i : i + vectors * N; };
 
+    const auto *packs = reinterpret_cast<const Pack<T, N> *>(x + head);
     auto best = Leader<T>::from(team.rank < vectors ? head + team.rank * N : NO_STEP);
     read_packs<Pack<T, N>, IN_FLIGHT>(
-        team.rank, vectors, team.size, [&](int i) { return x + head + i * N; },
+        team.rank, vectors, team.size, [&](int i) { return packs + static_cast<unsigned>(i); },
         [&](Pack<T, N> pack, int i) {
 #pragma unroll
             for (int k = 0; k < N; k++) {
