@@ -14,7 +14,7 @@ FATAL_FINDINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \
 test: test-c test-sanitized ## Get what the tests lack, then run all that need no GPU
 
 test-tools:
-	@scripts/install-packages criterion libffi
+	@scripts/install-packages criterion libffi jq
 
 $(SUITE_OBJECTS): | test-tools
 
