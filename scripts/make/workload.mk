@@ -13,16 +13,17 @@ WRAPPED := $(sort $(shell grep -ho '__wrap_\w*' tests/faults/wrap_* | sed 's/__w
 $(FAULTS)_cpu.o: $(CORE_OBJECTS) $(CPU_OBJECTS)
 $(FAULTS)_cuda.o: $(CORE_OBJECTS) $(CUDA_OBJECTS)
 
-# A way of getting a resource that has no wrapper would escape the test, so it fails the link.
 $(FAULTS)_cpu.o $(FAULTS)_cuda.o: $(call objects,$(FILES_SOURCES)) $(wildcard tests/faults/wrap_*)
 	$(call step,LINK) $(LD) -r $(addprefix --wrap=,$(WRAPPED)) $(filter %.o,$^) -o $@
-	@! nm -u $@ | grep -E ' U [a-z][A-Za-z_]*([Aa]lloc|align|dup|sprintf$$|mmap|[Cc]reate|Register)| U _Zn[wa]'
 
 $(FAULTS)_cpu: $(FAULTS)_cpu.o $(FAULT_OBJECTS) $(WORKLOAD)
 	$(call step,LINK) $(LINK) $^ -lm -o $@
 
 $(FAULTS)_cuda: $(FAULTS)_cuda.o $(FAULT_OBJECTS) $(call objects,tests/faults/wrap_cuda.cu) $(WORKLOAD)
 	$(call step,LINK) $(LINK) $^ $(CUDA_LIBS) -lm -o $@
+
+# Fails, naming it, if the program $1 has a way of getting a resource that has no wrapper.
+check_wrapped = ! nm -u $1.o | grep -E ' U ([a-z][A-Za-z_]*([Aa]lloc($$|[A-Za-z])|align|dup|asprintf|[Cc]reate|Register)|mmap|_Zn[wa])'
 
 # ---- Threads ----
 
@@ -38,6 +39,7 @@ test: test-races
 
 # test-sanitized runs this too.
 test-faults: $(FAULTS)_cpu ## Fail every allocation and thread start in turn
+	@$(call check_wrapped,$<)
 	$(FATAL_FINDINGS) $<
 
 test-threads: $(THREADS) libraries
@@ -71,6 +73,7 @@ test-cuda: $(if $(ONLY),,test-cuda-promises)
 test-cuda-promises: suite
 	ROWBIN_BACKEND=cuda $(CUDA_SUITE)
 	ROWBIN_BACKEND=cuda $(THREADS)
+	@$(call check_wrapped,$(FAULTS)_cuda)
 	$(FAULTS)_cuda
 
 test-huge: suite ## Past 2^32 elements, in 10 GB; on a GPU also with all of its memory taken

@@ -127,8 +127,7 @@ Test(loader, a_flawed_table_is_a_verdict) {
 
 Test(loader, every_slot_is_required) {
     copy_file(stand_in("none"), cuda_path);
-    for (size_t at = offsetof(rowbin_api, probe); at <= offsetof(rowbin_api, synchronize);
-         at += sizeof api->probe) {
+    for (size_t at = offsetof(rowbin_api, probe); at < sizeof *api; at += sizeof api->probe) {
         setenv("STAND_IN_NULL_SLOT", formatted("%zu", at), true);
         check_cuda_is_unusable(formatted("no slot at byte %zu", at));
     }
