@@ -28,13 +28,12 @@ def is_max(
     defaults to x's, and `out` may be x itself.
     """
     runtime = RUNTIMES[type(x)]
-    if offsets is None and out is None and dtype is None and type(runtime) is Torch:
+    plain = offsets is None and out is None and dtype is None
+    if plain and type(runtime) is Torch and runtime.is_exchangeable(x):
         # Per-call cost matters most here, as in a router's step, so C does the rest in one go.
-        torch = runtime.torch
-        if runtime.exchange and x.layout is torch.strided and not x.is_neg():
-            mask = torch.empty_like(x)
-            _core.exchange_is_max(DEVICES[x.get_device()].context, runtime.exchange, x, axis, mask)
-            return mask
+        mask = runtime.torch.empty_like(x)
+        _core.exchange_is_max(DEVICES[x.get_device()].context, runtime.exchange, x, axis, mask)
+        return mask
     call = Compute(x, unchecked=unchecked)
     view, segments = call.input("x", x), call.indices("offsets", offsets)
     mask = call.output(out, dtype, _dtypes.name_in(view, "x"), view)

@@ -148,6 +148,15 @@ class Torch(Runtime):
             return _core.exchange_stream(self.exchange, ordinal)
         return int(self.torch.cuda.current_stream(ordinal).cuda_stream)
 
+    def is_exchangeable(self, array: Any) -> bool:
+        """Whether the exchange API can describe this tensor as it stands."""
+        return (
+            self.exchange is not None
+            and (array.is_cuda or array.is_cpu)
+            and array.layout is self.torch.strided
+            and not array.is_neg()
+        )
+
     def view(self, name: str, array: Any) -> View:
         if array.layout is not self.torch.strided:
             raise TypeError(f"{name} has layout {array.layout}: pass a dense tensor")

@@ -1,0 +1,55 @@
+"""From the checkout to an sdist, to a wheel, to a fresh environment."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rowbin
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def run(*command, cwd, **environment):
+    inherited = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+    result = subprocess.run(
+        command, cwd=cwd, env=inherited | environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    pytest.importorskip("build.__main__")
+    dist = tmp_path_factory.mktemp("dist")
+    quick = {"CUDA": "0", "CFLAGS": "-O0"}
+    run(sys.executable, "-m", "build", "--no-isolation", "-o", dist, CHECKOUT, cwd=dist, **quick)
+    (built,) = dist.glob("*.whl")
+    return built
+
+
+def test_the_wheel_is_for_every_python_and_carries_its_libraries(wheel):
+    assert wheel.name.startswith(f"rowbin-{rowbin.__version__}-cp311-abi3-linux")
+    wanted = ["py.typed", "_core.abi3.so", "lib/librowbin.so.1", "lib/librowbin_cpu.so"]
+    assert {f"rowbin/{name}" for name in wanted} <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_the_installed_package_and_command_work_with_numpy_alone(wheel, tmp_path):
+    venv, numpy_alone = tmp_path / "venv", tmp_path / "path"
+    python = venv / "bin" / "python"
+    run(sys.executable, "-m", "venv", "--without-pip", venv, cwd=tmp_path)
+    pip = sys.executable, "-m", "pip", "--python", python
+    run(*pip, "install", "--no-index", "--no-deps", wheel, cwd=tmp_path)
+    numpy_alone.mkdir()
+    for part in Path(np.__file__).parents[1].glob("numpy*"):
+        (numpy_alone / part.name).symlink_to(part)
+    settings = {"cwd": tmp_path, "PYTHONPATH": str(numpy_alone), "PATH": str(venv / "bin")}
+
+    code = "import rowbin; print(rowbin.is_max([1, 3, 2]), rowbin.backends()[1].path)"
+    assert run(python, "-c", code, **settings).startswith(f"[0 1 0] {venv}")
+    assert str(venv) in run("rowbin", "backends", **settings)

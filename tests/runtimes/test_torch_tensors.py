@@ -1,0 +1,157 @@
+"""Torch tensors through the plain functions, with no operator in between."""
+
+import numpy as np
+import pytest
+import torch
+from arrays import assert_same, assert_same_state, features, reference_is_max, staged
+
+import rowbin
+from rowbin import _runtimes
+
+X = features()
+SCORES = np.random.default_rng(0).integers(0, 9, (6, 5, 4)).astype(np.float32)
+
+
+@pytest.fixture(params=["exchange", "dlpack"], autouse=True)
+def way_in(request, monkeypatch):
+    """Before 2.10, torch has no C exchange API."""
+    if request.param == "dlpack":
+        monkeypatch.setattr(_runtimes.RUNTIMES[torch.Tensor], "exchange", None)
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.bfloat16, torch.float64], ids=str)
+@pytest.mark.parametrize("axis", [None, 1, (0, -1)])
+def test_is_max_gives_a_tensor_like_its_input(device, dtype, axis):
+    x = torch.tensor(SCORES, device=device).to(dtype).permute(2, 0, 1)
+    expected = reference_is_max(x.float().cpu().numpy(), axis)
+    mask = rowbin.is_max(x, axis)
+    assert (mask.dtype, mask.device, mask.stride()) == (x.dtype, x.device, x.stride())
+    assert_same(mask.float(), expected)
+    assert_same(rowbin.is_max(x, axis, dtype=torch.float32), expected)
+
+
+def test_gradients_and_lazy_negation(device):
+    weights = torch.nn.Parameter(torch.tensor([1.0, 3.0, 2.0], device=device))
+    assert rowbin.is_max(weights * 1).tolist() == [0, 1, 0]
+    assert rowbin.argmax(weights).item() == 1
+    negated = torch.complex(weights, weights).detach().conj().imag
+    assert negated.is_neg()
+    assert rowbin.is_max(negated).tolist() == [1, 0, 0]
+    with pytest.raises(ValueError, match="requires grad"):
+        rowbin.fill_is_max(weights, 0)
+    with pytest.raises(ValueError, match="negated"):
+        rowbin.fill_is_max(negated, 0)
+
+
+def test_autograd_notices_an_overwritten_tensor(device):
+    saved = torch.ones(3, device=device)
+    loss = (torch.ones(3, device=device, requires_grad=True) * saved).sum()
+    rowbin.fill_is_max(saved, torch.tensor(1))
+    assert saved.tolist() == [0, 1, 0]
+    with pytest.raises(RuntimeError, match="inplace operation"):
+        loss.backward()
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", [torch.strided, torch.sparse_csr, torch.sparse_coo], ids=str)
+def test_features_in_any_layout(device, layout):
+    x = torch.tensor(X, device=device)
+    x = x if layout == torch.strided else x.to_sparse(layout=layout)
+    assert staged(x).device == str(x.device)
+    assert_same_state(staged(x), staged(X))
+    assert_same_state(staged(x, device=torch.device("cpu")), staged(X))
+
+
+def test_histograms_and_lookups_are_tensors(device):
+    values, rows = np.nan_to_num(X[:, :2]), np.arange(0, len(X), 3)
+    bins, ours = staged(X, device=device), torch.tensor(rows, device=device)
+    sums = bins.histogram(torch.tensor(values, device=device), rows=ours, bound=8)
+    assert (sums.device, bins.lookup(1, ours).device) == (ours.device, ours.device)
+    assert_same(sums, staged(X).histogram(values, rows=rows, bound=8))
+    assert_same(bins.lookup(1, ours), staged(X).lookup(1, rows))
+
+
+def test_stored_arrays_reach_torch_with_no_copy(device):
+    meta = rowbin.Metadata(2, init_score=[[1, 2], [3, 4]], device=device)
+    scores = torch.from_dlpack(meta.init_score)
+    meta.set_init_score(scores * 2, in_place=True)
+    del meta
+    assert (scores.device.type, scores.tolist()) == (device, [[2, 4], [6, 8]])
+
+
+@pytest.mark.parametrize(
+    ("x", "kind", "words"),
+    [
+        (torch.ones(2, dtype=torch.complex64), TypeError, "must be bool, an integer"),
+        (torch.ones(2).to_sparse(), TypeError, "pass a dense tensor"),
+        (torch.ones(2, device="meta"), ValueError, "x is on meta"),
+    ],
+)
+def test_tensors_that_cannot_be_read(x, kind, words):
+    for function in (rowbin.is_max, rowbin.argmax):
+        with pytest.raises(kind, match=words):
+            function(x)
+
+
+@pytest.mark.gpu
+def test_a_host_tensor_is_refused_where_a_device_one_is_needed():
+    with pytest.raises(ValueError, match=r"offsets is in host memory.*copy it there"):
+        rowbin.is_max(torch.ones(2, device="cuda"), offsets=torch.tensor([0, 2]))
+
+
+def winner_written_late(find_winner):
+    """What a call finds in a tensor whose winner, 7, a slow side stream has yet to write."""
+    x, side = torch.zeros(10, device="cuda"), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        for winner in (3, 7):  # the first round makes every allocation, as those may wait
+            torch.cuda._sleep(200_000_000)
+            x[winner].fill_(winner)
+            found = find_winner(x)
+    return found
+
+
+def into_cupy(x):
+    import cupy
+
+    return rowbin.argmax(x, out=cupy.empty((), np.int64)).item()
+
+
+FINDERS = {
+    "is_max": lambda x: rowbin.is_max(x).argmax().item(),
+    "argmax": lambda x: rowbin.argmax(x).item(),
+    "into another runtime": into_cupy,
+    "ingest": lambda x: rowbin.Metadata(10, label=x).label.numpy().argmax(),
+    "ingest to the host": lambda x: (
+        rowbin.Metadata(10, label=x, device="cpu").label.numpy().argmax()
+    ),
+}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("finder", FINDERS)
+def test_work_joins_the_current_stream(finder):
+    assert winner_written_late(FINDERS[finder]) == 7
+
+
+@pytest.mark.gpu
+def test_the_stream_test_fails_on_the_wrong_stream(monkeypatch):
+    monkeypatch.setattr(_runtimes.Torch, "stream", lambda self, ordinal: 0)
+    assert winner_written_late(FINDERS["argmax"]) == 3
+
+
+@pytest.mark.gpu
+def test_unchecked_calls_can_be_captured():
+    bins, values = staged(X, device="cuda"), torch.zeros(len(X), device="cuda")
+
+    def step():
+        return bins.histogram(values, bound=8, unchecked=True), rowbin.is_max(values)
+
+    step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = step()
+    values.copy_(torch.tensor(X[:, 0]))
+    graph.replay()
+    for ours, expected in zip(captured, step(), strict=True):
+        assert_same(ours, expected)
