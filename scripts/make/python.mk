@@ -14,7 +14,7 @@ PACKAGE_LINKS := $(PACKAGE_SOURCES:host/python/rowbin/%=$(PACKAGE)/%)
 PACKAGE_LIBRARIES += $(BUILD)/lib/$(SONAME) $(PLUGINS)
 
 # Asked only when it is used, so that the rest of the build needs no Python.
-PYTHON_HEADERS = -isystem $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+PYTHON_HEADERS = -isystem $(shell '$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_path("include"))')
 $(EXTENSION_OBJECTS): EXTRA_CFLAGS = $(PYTHON_HEADERS)
 tidy/host/python/%: TIDY_FLAGS += $(PYTHON_HEADERS)
 
@@ -31,6 +31,7 @@ $(PACKAGE_LINKS): $(PACKAGE)/%:
 
 # For setup.py: copies what is compiled into the package folder INTO.
 wheel-contents: python
+	rm -rf '$(INTO)/lib'
 	install -Ds -t '$(INTO)' $(EXTENSION)
 	install -Ds -t '$(INTO)/lib' $(PACKAGE_LIBRARIES)
 	install -Ds -t '$(INTO)/bin' $(BUILD)/bin/rowbin
@@ -60,6 +61,7 @@ test-python-cuda: python ## Both with PYTHON's own packages, CuPy included; fail
 PYTHON_FILES = $(shell find setup.py host scripts tests -name '*.py' -o -name '*.pyi') scripts/list-requirements
 
 lint: lint-python
+suite: $(if $(WERROR),$(EXTENSION))
 
 lint-python: $(VENV)/has-lint
 	$(VENV)/bin/ruff format --check --quiet $(PYTHON_FILES)
