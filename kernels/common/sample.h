@@ -3,6 +3,7 @@
 
 #include "kernels/common/matrix.h"
 #include "kernels/common/pool.h"
+#include "kernels/common/row_wise.h"
 
 RB_BEGIN_C
 
@@ -21,15 +22,11 @@ RB_INLINE int64_t rb_sampled_row(const rb_sample *sample, int64_t i) {
     return sample->rows ? sample->rows[i] : i;
 }
 
-typedef struct rb_range {
-    int64_t begin, end;
-} rb_range;
-
 // Where sampled row `i` lies in `columns` and `values`.
-RB_INLINE rb_range rb_sampled_entries(const rb_sample *sample, int64_t i) {
+RB_INLINE rb_span rb_sampled_entries(const rb_sample *sample, int64_t i) {
     int64_t row = rb_sampled_row(sample, i);
-    rb_range entries = {rb_vector_index(sample->row_ptr, row) - sample->first_entry,
-                        rb_vector_index(sample->row_ptr, row + 1) - sample->first_entry};
+    rb_span entries = {rb_vector_index(sample->row_ptr, row) - sample->first_entry,
+                       rb_vector_index(sample->row_ptr, row + 1) - sample->first_entry};
     return entries;
 }
 
@@ -57,7 +54,7 @@ RB_INLINE double rb_value_of(uint64_t key, int key_bytes) {
 
 // Consecutive features whose keys are sorted together. Its pointers are into host memory.
 typedef struct rb_group {
-    rb_range features;
+    rb_span features;
     const int64_t *starts; // for every feature, how many keys come before its own
     void *keys;
     int key_bytes;

@@ -5,8 +5,9 @@
 #include "kernels/common/dtype.h"
 
 enum {
-    FEW_KEYS = 32,    // up to here, insertion wins
-    MANY_KEYS = 2048, // from here, wide digits pay for their tables
+    FEW_KEYS = 32,          // up to here, insertion wins
+    MANY_KEYS = 2048,       // from here, wide digits pay for their tables
+    CACHED_BYTES = 1 << 19, // past this, each digit prefetches its next line
     NARROW_DIGIT = 8,
     WIDE_DIGIT = 11,
     WINDOW = 32, // bits sorted at a time; the top 32 of a float64 leave few ties
@@ -44,7 +45,11 @@ RB_INLINE void sort_by_digit(const void *from, void *to, int bytes, int64_t coun
     }
     for (int64_t i = 0; i < count; i++) {
         uint64_t key = rb_load_bits(from, bytes, i);
-        rb_store_bits(to, bytes, next[key >> shift & mask]++, key);
+        int64_t place = next[key >> shift & mask]++;
+        rb_store_bits(to, bytes, place, key);
+        if (count * bytes > CACHED_BYTES) {
+            __builtin_prefetch((char *)to + place * bytes + 32);
+        }
     }
 }
 

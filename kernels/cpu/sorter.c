@@ -6,6 +6,7 @@
 
 enum {
     TILE_ROWS = 256,       // of dense input: they stay in cache while their columns are read
+    ROWS_AHEAD = 8,        // of CSR input, for prefetching
     MOST_COUNTS = 1 << 24, // over all stripes
 };
 
@@ -14,7 +15,11 @@ struct rb_sorter {
     uint32_t *counts; // [stripes, features]; while a group is gathered, where its next keys go
     char *spare;      // [threads, spare_bytes]
     int64_t spare_bytes;
+    // For each CSR row, how many entries earlier groups have taken from its front, or UNSORTED.
+    uint32_t *taken;
 };
+
+static const uint32_t UNSORTED = UINT32_MAX;
 
 // One pass over the sample, which counts keys or, given a group, gathers them.
 typedef struct pass {
@@ -30,7 +35,9 @@ rowbin_status rb_sorter_create(rb_call *call, int64_t rows, int64_t features, rb
     int64_t stripe_rows = rb_max(rb_ceil_div(rows, wanted), TILE_ROWS);
     RB_TRY(RB_HOST_SCRATCH(call, 1, created));
     rb_sorter *sorter = *created;
-    *sorter = (rb_sorter){features, rb_ceil_div(rows, stripe_rows), stripe_rows, NULL, NULL, 0};
+    *sorter = (rb_sorter){.features = features,
+                          .stripes = rb_ceil_div(rows, stripe_rows),
+                          .stripe_rows = stripe_rows};
     RB_TRY(RB_HOST_SCRATCH(call, sorter->stripes * features, &sorter->counts));
     memset(sorter->counts, 0, sorter->stripes * features * sizeof *sorter->counts);
     return ROWBIN_OK;
@@ -108,7 +115,7 @@ static void read_dense(void *job, int64_t begin, int64_t end, int worker) {
 // ---- CSR input ----------------------------------------------------------------------------------
 
 // The first entry whose column has come before, or the end. Columns are in range.
-static int64_t find_repeat(rb_vector columns, rb_range entries, uint8_t *seen) {
+static int64_t find_repeat(rb_vector columns, rb_span entries, uint8_t *seen) {
     int64_t repeat = entries.begin;
     while (repeat < entries.end && !seen[rb_vector_index(columns, repeat)]++) {
         repeat++;
@@ -125,7 +132,7 @@ static void count_csr(void *job, int64_t begin, int64_t end, int worker) {
     const int64_t features = pass->sorter->features, stripe = stripe_offset(pass->sorter, begin);
     uint32_t *counts = pass->sorter->counts + stripe;
     for (int64_t i = begin; i < end; i++) {
-        rb_range entries = rb_sampled_entries(pass->sample, i);
+        rb_span entries = rb_sampled_entries(pass->sample, i);
         int64_t entry = entries.begin;
         bool rises = true;
         for (int64_t before = -1; entry < entries.end; entry++) {
@@ -137,8 +144,9 @@ static void count_csr(void *job, int64_t begin, int64_t end, int worker) {
             rises &= column > before;
             before = column;
         }
+        pass->sorter->taken[i] = rises ? 0 : UNSORTED;
         if (!rises) {
-            entry = find_repeat(columns, (rb_range){entries.begin, entry}, pass->seen + stripe);
+            entry = find_repeat(columns, (rb_span){entries.begin, entry}, pass->seen + stripe);
         }
         if (entry < entries.end) {
             rb_fault_note(pass->fault, pass->sample->first_entry + entry);
@@ -147,21 +155,46 @@ static void count_csr(void *job, int64_t begin, int64_t end, int worker) {
     }
 }
 
+RB_INLINE void prefetch_row(const rb_sample *sample, int64_t i, uint32_t taken) {
+    rb_span row = rb_sampled_entries(sample, i);
+    if (taken < row.end - row.begin) {
+        const char *columns = rb_vector_slice(sample->columns, row.begin + taken, 1).data;
+        const char *values = rb_vector_slice(sample->values, row.begin + taken, 1).data;
+        for (int line = 0; line < 2; line++) {
+            __builtin_prefetch(columns + 64 * line);
+            __builtin_prefetch(values + 64 * line);
+        }
+    }
+}
+
+// A sorted row is read only from where the last group left it to where this one does.
 RB_INLINE void gather_csr_as(const pass *pass, rb_dtype dtype, int64_t begin, int64_t end) {
     uint32_t *next = pass->sorter->counts + stripe_offset(pass->sorter, begin);
+    uint32_t *taken = pass->sorter->taken;
     const rb_group group = *pass->group;
     const int bytes = rb_key_bytes(dtype);
     rb_sample sample = *pass->sample;
     sample.values.dtype = dtype;
     for (int64_t i = begin; i < end; i++) {
-        rb_range entries = rb_sampled_entries(&sample, i);
-        for (int64_t entry = entries.begin; entry < entries.end; entry++) {
+        if (i + ROWS_AHEAD < end) {
+            prefetch_row(&sample, i + ROWS_AHEAD, taken[i + ROWS_AHEAD]);
+        }
+        const rb_span row = rb_sampled_entries(&sample, i);
+        const bool is_sorted = taken[i] != UNSORTED;
+        int64_t entry = row.begin + (is_sorted ? taken[i] : 0);
+        for (; entry < row.end; entry++) {
             int64_t column = rb_vector_index(sample.columns, entry);
             if (column >= group.features.begin && column < group.features.end) {
                 uint64_t key = rb_key_of(rb_vector_real(sample.values, entry), bytes);
-                rb_store_bits(group.keys, bytes, next[column]++, key);
+                int64_t place = next[column]++;
+                __builtin_prefetch((char *)group.keys + place * bytes +
+                                   16); // its next line, in time
+                rb_store_bits(group.keys, bytes, place, key);
+            } else if (is_sorted) {
+                break;
             }
         }
+        taken[i] = is_sorted ? (uint32_t)(entry - row.begin) : UNSORTED;
     }
 }
 
@@ -180,6 +213,7 @@ rowbin_status rb_sorter_count(rb_call *call, rb_sorter *sorter, const rb_sample 
                               rb_fault *fault) {
     pass pass = {.sorter = sorter, .sample = piece, .fault = fault};
     if (piece->is_csr) {
+        RB_TRY(RB_HOST_SCRATCH(call, piece->count, &sorter->taken));
         RB_TRY(RB_HOST_SCRATCH(call, sorter->stripes * sorter->features, &pass.seen));
         memset(pass.seen, 0, sorter->stripes * sorter->features);
     }

@@ -51,7 +51,7 @@ __global__ void count_csr(rb_sample sample, int64_t features, uint32_t *counts,
                           uint32_t *any_unsorted, rb_fault *fault) {
     bool unsorted = false;
     for (int64_t i = grid_warp(); i < sample.count; i += grid_warps()) {
-        rb_range entries = rb_sampled_entries(&sample, i);
+        rb_span entries = rb_sampled_entries(&sample, i);
         for (int64_t entry = entries.begin + lane_id(); entry < entries.end; entry += WARP) {
             int64_t column = rb_vector_index(sample.columns, entry);
             if (column < 0 || column >= features) {
@@ -73,12 +73,12 @@ __global__ void count_csr(rb_sample sample, int64_t features, uint32_t *counts,
 __global__ void find_repeats(rb_sample sample, int64_t features, uint32_t *bitmaps,
                              rb_fault *fault) {
     uint32_t *seen = bitmaps + blockIdx.x * rb_ceil_div(features, 32);
-    auto column_at = [&](int64_t entry, rb_range entries) -> int {
+    auto column_at = [&](int64_t entry, rb_span entries) -> int {
         int64_t column = entry < entries.end ? rb_vector_index(sample.columns, entry) : -1;
         return column >= 0 && column < features ? column : -1;
     };
     for (int64_t i = blockIdx.x; i < sample.count; i += gridDim.x) {
-        rb_range entries = rb_sampled_entries(&sample, i);
+        rb_span entries = rb_sampled_entries(&sample, i);
         for (int64_t first = entries.begin; first < entries.end; first += WARP) {
             int column = column_at(first + lane_id(), entries);
             bool leads = __ffs(__match_any_sync(ALL_LANES, column)) - 1 == lane_id();
@@ -159,14 +159,14 @@ __global__ void gather_dense(rb_sample sample, rb_sorter sorter, int key_bytes) 
 }
 
 // A warp to a few rows, which it walks twice: to count its keys, and to write them.
-__global__ void gather_csr(rb_sample sample, rb_sorter sorter, int key_bytes, rb_range features) {
+__global__ void gather_csr(rb_sample sample, rb_sorter sorter, int key_bytes, rb_span features) {
     constexpr int TILE = THREADS / WARP * GATHERED_ROWS;
     for (int64_t tile = int64_t{blockIdx.x} * TILE; tile < sample.count;
          tile += int64_t{gridDim.x} * TILE) {
         auto for_each_key = [&](auto visit) {
             int64_t first = tile + threadIdx.x / WARP * GATHERED_ROWS;
             for (int64_t i = first; i < rb_min(first + GATHERED_ROWS, sample.count); i++) {
-                rb_range entries = rb_sampled_entries(&sample, i);
+                rb_span entries = rb_sampled_entries(&sample, i);
                 for (int64_t entry = entries.begin + lane_id(); entry < entries.end;
                      entry += WARP) {
                     int64_t column = rb_vector_index(sample.columns, entry);

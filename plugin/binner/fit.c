@@ -9,9 +9,6 @@
 #include "plugin/context.h"
 #include "plugin/slots.h"
 
-// Each group costs a pass over the sample, so a large sample gets larger groups, within bounds.
-enum { USUAL_GROUPS = 8, LEAST_GROUP_KEYS = 1 << 23, MOST_GROUP_KEYS = 1 << 25 };
-
 typedef struct fit {
     rb_features x;
     rowbin_fit_options options;
@@ -57,12 +54,19 @@ static rowbin_status count_keys(rb_call *call, fit *fit, int32_t *counts) {
     rb_sample piece;
     RB_TRY(rb_fault_create(call, &fault));
     for (int64_t first = 0; first < fit->sample.count; first += piece.count) {
-        RB_TRY(rb_piece_at(call, &fit->sample, first, (rb_range){0, fit->x.features}, &piece));
+        RB_TRY(rb_piece_at(call, &fit->sample, first, (rb_span){0, fit->x.features}, &piece));
         RB_TRY(rb_sorter_count(call, fit->sorter, &piece, fault));
     }
     RB_TRY(rb_fault_read(call, fault, &bad));
     return bad >= 0 ? rb_refuse_entry(call, &fit->x, rb_entry_of(&fit->sample, bad))
                     : rb_sorter_totals(call, fit->sorter, counts);
+}
+
+// How many keys to sort at a time. Each group costs a pass over the sample, so aim for eight at
+// most, within a bound on scratch. CSR keys are scattered one by one, which small groups keep in
+// cache.
+static int64_t group_size(int64_t keys, bool is_csr) {
+    return rb_min(rb_clamp(keys / 8, is_csr ? 1 << 21 : 1 << 23, 1 << 25), keys);
 }
 
 // Finds each feature's place among the keys and the edges, and makes room for them.
@@ -80,9 +84,7 @@ static rowbin_status make_room(rb_call *call, fit *fit, const int32_t *counts,
         fit->tally_length = rb_max(fit->tally_length, fit->is_categorical[f] * (counts[f] + 1LL));
         most_keys = rb_max(most_keys, counts[f]);
     }
-    int64_t keys = fit->key_starts[features];
-    *group_keys =
-        rb_clamp(rb_clamp(keys / USUAL_GROUPS, LEAST_GROUP_KEYS, MOST_GROUP_KEYS), most_keys, keys);
+    *group_keys = rb_max(group_size(fit->key_starts[features], fit->x.is_csr), most_keys);
     int key_bytes = rb_key_bytes(fit->x.is_csr ? fit->x.values.dtype : fit->x.dense.dtype);
     fit->group = (rb_group){.starts = fit->key_starts, .key_bytes = key_bytes};
     RB_TRY(RB_HOST_SCRATCH(call, features, &fit->cuts));
@@ -120,7 +122,7 @@ static rowbin_status cut_group(rb_call *call, fit *fit) {
 static rowbin_status cut_groups(rb_call *call, fit *fit, int64_t group_keys) {
     const struct rb_held *mark = call->held;
     RB_TRY(rb_host_scratch(call, group_keys * fit->group.key_bytes, &fit->group.keys));
-    for (rb_range *features = &fit->group.features; features->end < fit->x.features;) {
+    for (rb_span *features = &fit->group.features; features->end < fit->x.features;) {
         features->begin = features->end;
         while (features->end < fit->x.features &&
                rb_group_offset(&fit->group, features->end + 1) <= group_keys) {

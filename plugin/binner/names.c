@@ -27,7 +27,7 @@ static int character_length(const uint8_t *text, int64_t available) {
 
 static rowbin_status check_text(rowbin_strings list, const char *kind, rowbin_error *error) {
     const uint8_t *bytes = (const uint8_t *)list.bytes;
-    for (int64_t i = 0; i < list.count; i++) {
+    for (int64_t i = 0; bytes && i < list.count; i++) {
         for (int64_t at = list.offsets[i], length; at < list.offsets[i + 1]; at += length) {
             length = character_length(bytes + at, list.offsets[i + 1] - at);
             RB_REQUIRE(error, length > 0,

@@ -120,6 +120,11 @@ Test(binner_fit, a_large_matrix_gets_the_bins_of_its_columns_fitted_alone) {
         values[i] = (double)random_between(-100, 100 * columns[i] + i / 1000);
         row_ptr[i / features + 1] = i + 1;
     }
+    for (int64_t first = 0; first < count; first += 3 * features) { // unsorted, but the same row
+        values[first] = values[first + 9];
+        columns[first] = 9;
+        columns[first + 9] = 0;
+    }
     const rowbin_device host = {ROWBIN_DEVICE_CPU, 0};
     const rowbin_array matrix = {values, host, 2, ROWBIN_FLOAT64, (int64_t[]){rows, features},
                                  NULL,   0};
@@ -131,6 +136,10 @@ Test(binner_fit, a_large_matrix_gets_the_bins_of_its_columns_fitted_alone) {
     const rowbin_fit_options options = {.sample_rows = rows - 7};
     rowbin_binner_info binner = fitted(dense(&matrix), options);
     check_same_binner(fitted(sparse, options), binner);
+    rowbin_export *copy;
+    OK(api->allocate(context, &ROWBIN_FLOAT64, SHAPE(rows, features), &copy, &error));
+    OK(api->copy(context, kept(copy)->data, values, count * sizeof *values, NULL, &error));
+    check_same_binner(fitted(dense(&copy->array), options), binner);
     for (int64_t f = 0; f < features; f += 5) {
         rowbin_array column = {
             values + f, host, 2, ROWBIN_FLOAT64, (int64_t[]){rows, 1}, (int64_t[]){features, 1}, 0};
