@@ -80,9 +80,9 @@ class Compute(_Call):
         self.flags = _core.UNCHECKED if unchecked else 0
         self.device = device or DEVICES[HOST]
         self._follows_lead = device is None
-        self._lead, self._ordinal = lead, self.device.ordinal
+        self._lead = lead
         self._runtime = (
-            RUNTIMES[type(lead)] if is_array(lead) else runtime_without_arrays(self._ordinal)
+            RUNTIMES[type(lead)] if is_array(lead) else runtime_without_arrays(self.device.ordinal)
         )
         self._made: Any = None
 
@@ -91,10 +91,11 @@ class Compute(_Call):
         return self._runtime.index_dtype()
 
     def _join(self, runtime: Runtime, given: Any, view: View) -> View:
-        if given is self._lead:
-            self._ordinal = view.ordinal
+        if given is self._lead and view.ordinal != self.device.ordinal:
             if self._follows_lead:
                 self.device = DEVICES[view.ordinal]
+            else:  # the plugin will refuse it, and should not blame a result made beside it
+                self._runtime = runtime_without_arrays(self.device.ordinal)
         return self._order_after(runtime, view)
 
     def input(self, name: str, given: Any) -> View:
@@ -116,8 +117,10 @@ class Compute(_Call):
             return self.input(name, given)
         with np.errstate(over="ignore"):  # the plugin refuses the infinity
             array = to_numpy(name, given).astype(np.float32)
-        if array.ndim == 0 and self._ordinal != HOST:  # which a runtime can do without waiting
-            return self.input(name, self._runtime.scalar(float(array), self._ordinal))
+        if (
+            array.ndim == 0 and self.device.ordinal != HOST
+        ):  # which a runtime can do without waiting
+            return self.input(name, self._runtime.scalar(float(array), self.device.ordinal))
         return self._upload(array)
 
     def _upload(self, array: Any) -> View:
@@ -132,7 +135,7 @@ class Compute(_Call):
         if isinstance(like, View):
             self._made = self._runtime.empty_like(self._lead, like, name)
         else:
-            self._made = self._runtime.empty(like, name, self._ordinal)
+            self._made = self._runtime.empty(like, name, self.device.ordinal)
         self._must_wait |= isinstance(self._made, Array)  # which must be ready on every stream
         return RUNTIMES[type(self._made)].view("out", self._made)
 

@@ -198,7 +198,12 @@ class CuPy(Runtime):
         return int(self.cupy.cuda.get_current_stream(ordinal).ptr)
 
     def view(self, name: str, array: Any) -> View:
-        return _view_through_dlpack(array, _DLPACK_NO_STREAM)
+        view = _view_through_dlpack(array, _DLPACK_NO_STREAM)
+        if min(array.strides, default=0) >= 0:
+            return view
+        # CuPy exports a negative stride as a huge positive one.
+        strides = tuple(step // array.itemsize for step in array.strides)
+        return view.recast(view.dtype, view.shape, strides)
 
     def empty(self, shape: tuple[int, ...], dtype: str, ordinal: int) -> Any:
         with self.cupy.cuda.Device(ordinal):
