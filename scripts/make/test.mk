@@ -10,7 +10,7 @@ SUITE_ARGUMENTS = $(if $(ONLY),--filter '$(ONLY)')
 FATAL_FINDINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 
-.PHONY: test test-c test-sanitized test-cuda suite test-tools
+.PHONY: test test-c test-sanitized test-cuda test-cuda-sanitized suite test-tools
 test: test-c test-sanitized ## Get what the tests lack, then run all that need no GPU
 
 test-tools:
@@ -34,3 +34,12 @@ test-sanitized: ## The C suite and test-faults under AddressSanitizer and Undefi
 
 test-cuda: suite ## The C suite on the CUDA build; fails without a GPU
 	ROWBIN_BACKEND=cuda $(SUITE) $(SUITE_ARGUMENTS)
+
+# Every test is a process, and one connection halves the cost of its CUDA context. Failed CUDA
+# calls are not findings, since tests provoke them.
+test-cuda-sanitized: suite ## The same at small sizes, under compute-sanitizer
+	for tool in memcheck racecheck; do \
+		ROWBIN_BACKEND=cuda ROWBIN_TEST_BRIEF=1 CUDA_DEVICE_MAX_CONNECTIONS=1 compute-sanitizer \
+			--tool $$tool --target-processes all --report-api-errors no --error-exitcode 1 \
+			$(SUITE) $(SUITE_ARGUMENTS) || exit; \
+	done
