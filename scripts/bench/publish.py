@@ -1,0 +1,69 @@
+"""Redraws the chart and rewrites the tables of docs/performance.md from the JSON beside it."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+from . import report
+from .results import Row
+
+PAGE = Path("docs/performance.md")
+FOLDER = PAGE.with_suffix("")
+TITLES = {"cuda": "CUDA build", "cpu": "CPU build"}
+TABLE = re.compile(r"(<!-- table: (\w+) ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def rows_of(device: str, groups: list[str] | None = None) -> list[Row]:
+    stored = json.loads((FOLDER / f"{device}.json").read_text())["groups"]
+    return [Row.from_json(row) for group in groups or stored for row in stored[group]]
+
+
+def table(marker: re.Match[str]) -> str:
+    lines = [report.line(row) for row in rows_of(marker[2], marker[3].split())]
+    return "\n".join([marker[1], report.HEADER, *lines, "", marker[4]])
+
+
+def speedups(device: str) -> list[tuple[str, str, float]]:
+    return [
+        (row.work, peer, 1 / row.ratio_to(peer))
+        for row in rows_of(device)
+        if row.targets and row.unit == "s" and (peer := row.best_peer())
+    ]
+
+
+def draw() -> None:
+    panels = {device: speedups(device) for device in TITLES}
+    heights = [len(bars) + 2 for bars in panels.values()]
+    plt.rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "rowbin"})
+    figure, axes = plt.subplots(
+        2,
+        figsize=(9, 0.21 * sum(heights)),
+        height_ratios=heights,
+        sharex=True,
+        layout="constrained",
+    )
+    for axis, (device, bars) in zip(axes, panels.items(), strict=True):
+        drawn = axis.barh(
+            [work for work, _, _ in bars],
+            [times - 1 for _, _, times in bars],
+            left=1,
+            color=["#2a6f97" if times >= 1 else "#c8553d" for _, _, times in bars],
+        )
+        axis.bar_label(drawn, [f"{times:.2f}x {peer}" for _, peer, times in bars], padding=3)
+        axis.axvline(1, color="black", linewidth=0.8)
+        axis.set(xscale="log", xlim=(0.2, 500), ylim=(len(bars), -1), title=TITLES[device])
+        axis.xaxis.set_major_formatter("{x:g}x")
+        axis.spines[["top", "right"]].set_visible(False)
+    axes[-1].set_xlabel(
+        "The fastest peer's time over rowbin's (right of the line, rowbin is faster)"
+    )
+    figure.savefig(FOLDER / "speedups.svg", metadata={"Date": None, "Creator": None})
+
+
+if __name__ == "__main__":
+    PAGE.write_text(TABLE.sub(table, PAGE.read_text()))
+    draw()
