@@ -1,6 +1,7 @@
 """`rowbin.Array`, and arrays that come in through plain DLPack."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -36,6 +37,13 @@ def test_attributes(device):
     assert repr(array) == f"rowbin.Array(shape=(3, 2), dtype=float64, device='{array.device}')"
     assert_same(np.asarray(array), SCORES)
     assert_same(np.from_dlpack(array, device="cpu"), SCORES)
+    assert int(rowbin.argmax(array)) == 5
+
+
+def test_pickling(device):
+    copy = pickle.loads(pickle.dumps(stored(device)))
+    assert copy.device.startswith(device)
+    assert_same(copy, SCORES)
 
 
 def test_host_exports_share_memory_and_are_read_only():

@@ -96,6 +96,14 @@ def test_pandas_categories_of_numbers_are_matched_by_value():
     ]
 
 
+def test_pandas_columns_of_objects_and_sparse_ones():
+    odd = pd.DataFrame({"a": [True, None, False], "b": pd.arrays.SparseArray([0, 1.5, 3])})
+    binner = rowbin.Binner.from_edges([[0], [1, 2]], has_missing=True)
+    assert binner.transform(odd).to_dense().tolist() == [[1, 0], [2, 1], [0, 2]]
+    with pytest.raises(TypeError, match="column 'a' must be an array of numbers, but it holds 'x'"):
+        rowbin.Binner.fit(pd.DataFrame({"a": [1, "x"]}))
+
+
 def test_a_binner_without_names_takes_columns_in_order(frame):
     binner = rowbin.Binner.from_edges([[1], [2]])
     assert binner.transform(frame({"b": [2], "a": [2]})).to_dense().tolist() == [[1, 0]]

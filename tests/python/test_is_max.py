@@ -103,6 +103,7 @@ def test_argmax_options(device):
     x = on(device, [[1, 3], [4, 2]])
     assert_same(rowbin.argmax(x, -1, keepdims=True, dtype=np.int32), np.int32([[1], [0]]))
     assert_same(rowbin.argmax(x[:, :0], 1), np.int64([-1, -1]))
+    assert_same(rowbin.argmax(on(device, 5), 0), np.int64(0))
 
 
 def test_stored_arrays_are_inputs(device):
@@ -123,6 +124,8 @@ X = np.ones((2, 3), np.float32)
         (lambda: rowbin.is_max(X, 2**70), ValueError, "axis is 1180591620717411303424"),
         (lambda: rowbin.is_max(X, (0, -2)), ValueError, "ax"),
         (lambda: rowbin.is_max(X, 1.0), TypeError, "axis is 1.0"),
+        (lambda: rowbin.argmax(X, 1.0), TypeError, "axis is 1.0"),
+        (lambda: rowbin.argmax(X, 2**70), ValueError, "axis is 1180591620717411303424"),
         (lambda: rowbin.argmax(X, -3), ValueError, "axis -3"),
         (lambda: rowbin.is_max(X.astype(complex)), TypeError, "x is complex128"),
         (lambda: rowbin.is_max(X, dtype=complex), TypeError, "dtype is complex128"),

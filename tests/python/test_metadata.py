@@ -40,7 +40,7 @@ def test_setters_replace_and_none_clears(meta):
 
 
 @pytest.mark.parametrize(
-    "form", [{"boundaries": [0, 1, 4]}, {"sizes": [1, 3]}, {"ids": [2**62 + 1] + [2**62] * 3}]
+    "form", [{"boundaries": [0, 1, 4]}, {"sizes": [1, 3]}, {"ids": [5] + [2**63 + 1] * 3}]
 )
 def test_queries_in_each_form(meta, form):
     meta.set_query(**form, weight=[5, 6])

@@ -6,23 +6,26 @@ from typing import Any, TypeVar
 
 _Value = TypeVar("_Value")
 
+INT32_MAX = 2**31 - 1
+_INT64_MAX = 2**63 - 1
 
-def integer(name: str, value: Any, *, bits: int = 64, least: int | None = None) -> int:
-    """`value` as a signed integer of that width. C takes 0 for "default", so give `least`."""
+
+def integer(name: str, value: Any, *, least: int = -_INT64_MAX, most: int = _INT64_MAX) -> int:
+    """C takes 0 for "default", so give `least` where 0 must not pass for that."""
     try:
         number = operator.index(value)
     except TypeError:
         raise TypeError(f"{name} is {value!r}, but must be an integer") from None
-    if least is not None and number < least:
+    if number < least:
         raise ValueError(f"{name} is {number}, but must be at least {least}")
-    if not -(1 << bits - 1) <= number < 1 << bits - 1:
-        raise ValueError(f"{name} is {number}, which is past the limit of {bits}-bit integers")
+    if number > most:
+        raise ValueError(f"{name} is {number}, over the limit of {most}")
     return number
 
 
-def optional_count(name: str, value: Any, *, bits: int = 64) -> int:
+def optional_count(name: str, value: Any, *, most: int = _INT64_MAX) -> int:
     """A positive integer, or for None the 0 that asks C for its default."""
-    return 0 if value is None else integer(name, value, bits=bits, least=1)
+    return 0 if value is None else integer(name, value, least=1, most=most)
 
 
 def choice(name: str, value: str, choices: Mapping[str, _Value]) -> _Value:

@@ -58,6 +58,9 @@ class Array:
     def tolist(self) -> Any:
         return self.numpy().tolist()
 
+    def __int__(self) -> int:
+        return int(self.numpy())
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("an array of rank 0 has no length")
@@ -88,9 +91,16 @@ class Array:
             view = copy_to(DEVICES[view.ordinal], view)
         return view.to_capsule(max_version is not None and max_version[0] >= 1)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.numpy(), self._view.ordinal)
+
     def __repr__(self) -> str:
         dtype = _dtypes.name_in(self._view)
         return f"rowbin.Array(shape={self.shape}, dtype={dtype}, device={self.device!r})"
+
+
+def _unpickle(array: NDArray[Any], ordinal: int) -> Array:
+    return Array(copy_to(DEVICES[ordinal], view_of_numpy(array)))
 
 
 def _item_bytes(view: View) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _frames
-from ._arguments import choice, integer, optional_count
+from ._arguments import INT32_MAX, choice, integer, optional_count
 from ._array import as_numpy, view_of_numpy
 from ._bins import Bins
 from ._devices import DEVICES, HOST, Device, Handle
@@ -32,16 +32,15 @@ class _Tables(NamedTuple):
 
 def _sampling(sample_rows: int | None, seed: int) -> tuple[int, int]:
     every_row = -1
-    return optional_count("sample_rows", sample_rows) or every_row, integer(
-        "seed", seed, bits=65, least=0
-    )
+    rows = optional_count("sample_rows", sample_rows) or every_row
+    return rows, integer("seed", seed, least=0, most=2**64 - 1)
 
 
 def _feature_number(feature: int | str, columns: Sequence[str], argument: str) -> int:
     if not isinstance(feature, str):
         if isinstance(feature, bool | np.bool):
             raise TypeError(f"{argument} has {feature}, but takes feature numbers or column names")
-        return integer(argument, feature, bits=32)
+        return integer(argument, feature, least=0, most=INT32_MAX)
     if feature not in columns:
         raise ValueError(f"{argument} has {feature!r}, but no column has that name")
     return columns.index(feature)
@@ -92,7 +91,7 @@ class Binner:
         column name, whose values are categories; a frame's text columns always are.
         """
         matrix, names = _frames.named(X)
-        listed = [categorical] if isinstance(categorical, str) else categorical
+        listed = [categorical] if isinstance(categorical, int | str) else categorical
         categories = {_feature_number(feature, names.columns, "categorical") for feature in listed}
         categories.update(feature for feature, named in enumerate(names.categories) if named)
         call, features = ingest_features(matrix, device)
@@ -101,8 +100,8 @@ class Binner:
             call.stream,
             choice("absent", absent, _ABSENT),
             features,
-            integer("max_bin", max_bin, bits=32, least=2),
-            integer("min_data_in_bin", min_data_in_bin, bits=32, least=1),
+            integer("max_bin", max_bin, least=2, most=INT32_MAX),
+            integer("min_data_in_bin", min_data_in_bin, least=1, most=INT32_MAX),
             *_sampling(sample_rows, seed),
             view_of_numpy(np.array(sorted(categories), np.int32)),
             names.packed(),
@@ -150,7 +149,7 @@ class Binner:
             view_of_numpy(running_total([len(bounds) for bounds in each])),
             view_of_numpy(np.concatenate([[], *each], dtype=np.float64)),
             view_of_numpy(np.full(len(each), flags)),
-            Names(tuple(column_names)).packed(),
+            Names(tuple(map(str, column_names))).packed(),
         )
         return cls._adopt(handle, DEVICES[HOST])
 
@@ -188,8 +187,8 @@ class Binner:
             call.stream,
             features,
             choice("layout", layout, _LAYOUTS),
-            optional_count("value_bits", value_bits, bits=32),
-            optional_count("row_ptr_bits", row_ptr_bits, bits=32),
+            optional_count("value_bits", value_bits, most=INT32_MAX),
+            optional_count("row_ptr_bits", row_ptr_bits, most=INT32_MAX),
         )
         return Bins._adopt(handle, call.device)
 
@@ -246,7 +245,7 @@ class Binner:
 
     def _number(self, feature: int | str) -> int:
         number = _feature_number(feature, self._names.columns, "feature")
-        if not 0 <= number < self.features:
+        if number >= self.features:
             raise ValueError(f"feature is {number}, but the binner has {self.features} features")
         return number
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._names import Names
-from ._runtimes import libraries_of
+from ._runtimes import libraries_of, to_numpy
 
 _LIBRARIES = frozenset(["modin", "narwhals", "pandas", "polars", "pyarrow"])
 _EXACT_IN_FLOAT32 = 2**24
@@ -66,6 +66,8 @@ def _numbers(name: str, column: Any, categories: Sequence[str]) -> Any:
         return (
             column if is_plain and not column.null_count() else column.cast(nw.Float64)
         ).to_numpy()
+    if not categories and column.dtype in (nw.Object, nw.Unknown):  # pandas' gaps or sparse columns
+        return to_numpy(f"column {name!r}", column.to_native())
     if categories or _is_text(column):
         fitted = "text" if categories else "numbers"
         raise TypeError(f"column {name!r} is {column.dtype}, but the binner was fitted on {fitted}")

@@ -4,6 +4,7 @@ No library is imported here. Each is in `sys.modules` by the time one of its arr
 """
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -118,6 +119,8 @@ def to_numpy(name: str, given: Any) -> NDArray[Any]:
     dtype = array.dtype
     if dtype.kind == "O":
         return _objects_as_numbers(name, array)
+    if dtype.kind == "f" and isinstance(given, list | tuple) and _all_unsigned(given):
+        return np.array(given, np.uint64)  # NumPy rounds a list with some past 2^63, such as hashes
     if (dtype.kind not in "biuf" or dtype.itemsize > 8) and dtype.name != "bfloat16":
         raise _dtypes.unsupported(name, dtype)
     return (
@@ -125,11 +128,16 @@ def to_numpy(name: str, given: Any) -> NDArray[Any]:
     )
 
 
+def _all_unsigned(items: Sequence[Any]) -> bool:
+    return len(items) > 0 and all(isinstance(item, int) and item >= 0 for item in items)
+
+
 def _objects_as_numbers(name: str, array: NDArray[Any]) -> NDArray[Any]:
     """Lists and series with gaps in them arrive as objects. None is NaN."""
     try:
-        if array.ndim == 0 or any(isinstance(item, str | bytes) for item in array.flat):
-            raise TypeError(f"it holds {array.flat[0]!r:.40}")
+        for item in array.flat:
+            if array.ndim == 0 or isinstance(item, str | bytes):
+                raise TypeError(f"it holds {item!r:.60}")
         numbers = np.array(array.tolist())  # keeps 64-bit integers exact
         return numbers if numbers.dtype.kind in "biu" else array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:

@@ -8,11 +8,16 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ._arguments import INT32_MAX, integer
 from ._core import MAX_CHANNELS
 
 
 def reduced_axes(rank: int, axis: Any) -> Sequence[int]:
-    return range(rank) if axis is None else normalize_axis_tuple(axis, rank)
+    if axis is None:
+        return range(rank)
+    axes = axis if isinstance(axis, tuple | list) else (axis,)
+    numbers = [integer("axis", at, least=-INT32_MAX, most=INT32_MAX) for at in axes]
+    return normalize_axis_tuple(numbers, rank)
 
 
 def segments(offsets: Any) -> int:
@@ -24,7 +29,7 @@ def index_shape(
 ) -> tuple[int, ...]:
     if offsets is not None:
         return (segments(offsets),)
-    reduced = reduced_axes(len(shape), axis)
+    reduced = reduced_axes(max(len(shape), 1), axis)  # as in NumPy, a scalar has an axis
     if keepdims:
         return tuple(1 if at in reduced else length for at, length in enumerate(shape))
     return tuple(length for at, length in enumerate(shape) if at not in reduced)
