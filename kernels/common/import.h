@@ -31,9 +31,9 @@ RB_INLINE bool rb_is_bad_bin(const rb_row_wise *bins, int64_t row, int64_t featu
 
 // Whether a sparse value is its feature's omitted bin, or its feature does not come after that of
 // the value before it in its row.
-RB_INLINE bool rb_is_bad_slot(const rb_row_wise *bins, int64_t i, bool starts_row) {
-    int64_t slot = rb_stored_value(bins, i), feature = rb_feature_of_slot(bins, slot);
+RB_INLINE bool rb_is_bad_slot(const rb_row_wise *bins, int64_t i, int64_t feature,
+                              bool starts_row) {
     int64_t first_slot = bins->feature_offsets[feature];
-    return slot - first_slot == bins->omitted_bins[feature] ||
+    return rb_stored_value(bins, i) - first_slot == bins->omitted_bins[feature] ||
            (!starts_row && rb_stored_value(bins, i - 1) >= first_slot);
 }

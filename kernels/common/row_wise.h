@@ -30,7 +30,7 @@ RB_INLINE rb_span rb_row_span(const rb_row_wise *bins, int64_t row) {
 RB_INLINE int64_t rb_feature_of_slot(const rb_row_wise *bins, int64_t slot) {
     int64_t feature = 0;
     for (int64_t left = bins->features; left > 1; left -= left / 2) {
-        feature += bins->feature_offsets[feature + left / 2] <= slot ? left / 2 : 0;
+        feature += left / 2 & -(int64_t)(bins->feature_offsets[feature + left / 2] <= slot);
     }
     return feature;
 }

@@ -36,18 +36,24 @@ RB_INLINE bool rb_is_filled(const rb_feature_rule *rule) {
     return rule->absent_bin != rule->omitted_bin;
 }
 
-// Halves the `count` bounds from `at`, which hold x's, until at most `few` are left, and gives the
-// first of them. NaN keeps `at`.
-RB_INLINE int64_t rb_narrow_bounds(const void *bounds, bool is_wide, int64_t at, int32_t count,
-                                   int32_t few, double x) {
-    while (count > few) {
-        int32_t half = count >> 1;
-        bool is_below = is_wide ? ((const double *)bounds)[at + half - 1] < x
-                                : ((const float *)bounds)[at + half - 1] < (float)x;
-        at += half & -(int32_t)is_below;
-        count -= half;
+// A step of the search, where x's bound is among the `count` from `at`: how many to pass over so
+// that it is among the next count - count / 2. NaN passes over none.
+RB_INLINE int32_t rb_bounds_to_skip(const void *bounds, bool is_wide, int64_t at, int32_t count,
+                                    double x) {
+    int32_t half = count >> 1;
+    bool is_below = is_wide ? ((const double *)bounds)[at + half - 1] < x
+                            : ((const float *)bounds)[at + half - 1] < (float)x;
+    return half & -(int32_t)is_below;
+}
+
+// Which of the `count` bounds from `at` is x's.
+RB_INLINE int32_t rb_rank_among(const void *bounds, bool is_wide, int64_t at, int32_t count,
+                                double x) {
+    int32_t rank = 0;
+    for (; count > 1; count -= count >> 1) {
+        rank += rb_bounds_to_skip(bounds, is_wide, at + rank, count, x);
     }
-    return at;
+    return rank;
 }
 
 // The bin of a value that belongs to the feature's bound number `rank`.
@@ -59,9 +65,8 @@ RB_INLINE int32_t rb_bin_at(const rb_bin_table *table, const rb_feature_rule *ru
 
 RB_INLINE int32_t rb_find_bin(const rb_bin_table *table, bool is_wide, const rb_feature_rule *rule,
                               double x) {
-    int64_t at =
-        rb_narrow_bounds(table->bounds, is_wide, rule->first_bound, rule->bound_count, 1, x);
-    return rb_bin_at(table, rule, (int32_t)(at - rule->first_bound), x != x);
+    int32_t rank = rb_rank_among(table->bounds, is_wide, rule->first_bound, rule->bound_count, x);
+    return rb_bin_at(table, rule, rank, isnan(x));
 }
 
 // A bin on its way to a sparse row: its slot, or the slot's complement if it is omitted.

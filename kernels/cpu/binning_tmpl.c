@@ -27,19 +27,20 @@ enum { RUN = 1 };
 RB_INLINE int32_t search_run(const void *bounds, bool is_wide, int64_t at, double x) { return 0; }
 #endif
 
-RB_INLINE int64_t search(const void *bounds, bool is_wide, int64_t at, int32_t count, double x) {
-    at = rb_narrow_bounds(bounds, is_wide, at, count, RUN, x);
-    return at + search_run(bounds, is_wide, at, x);
-}
+enum { BATCH = RB_TILE_ROWS };
 
 // Numbers in the width of the table's bounds.
 typedef union numbers {
-    _Alignas(64) float narrow[RB_TILE_ROWS];
-    double wide[RB_TILE_ROWS];
+    _Alignas(64) float narrow[BATCH];
+    double wide[BATCH];
 } numbers;
 
 RB_INLINE double number(const void *numbers, bool is_wide, int64_t i) {
     return is_wide ? ((const double *)numbers)[i] : ((const float *)numbers)[i];
+}
+
+RB_INLINE const void *bounds_from(const void *bounds, bool is_wide, int64_t at) {
+    return (const char *)bounds + at * (is_wide ? sizeof(double) : sizeof(float));
 }
 
 RB_INLINE void set_number(numbers *numbers, bool is_wide, int64_t i, double value) {
@@ -82,17 +83,19 @@ RB_INLINE void rank_values(const void *bounds, bool is_wide, int32_t bound_count
         for (int i = 0; i < count; i++) {
             ranks[i] = search_run(bounds, is_wide, 0, number(x, is_wide, i));
         }
-    } else if (part == RUN) {
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        int32_t first = part * search_run(&lasts, is_wide, 0, number(x, is_wide, i));
+        ranks[i] = first < bound_count - part ? first : bound_count - part;
+    }
+    for (int32_t left = part; left > RUN; left -= left / 2) {
         for (int i = 0; i < count; i++) {
-            int32_t at = RUN * search_run(&lasts, is_wide, 0, number(x, is_wide, i));
-            ranks[i] = at + search_run(bounds, is_wide, at, number(x, is_wide, i));
+            ranks[i] += rb_bounds_to_skip(bounds, is_wide, ranks[i], left, number(x, is_wide, i));
         }
-    } else {
-        for (int i = 0; i < count; i++) {
-            int32_t at = part * search_run(&lasts, is_wide, 0, number(x, is_wide, i));
-            ranks[i] = (int32_t)search(bounds, is_wide, rb_min(at, bound_count - part), part,
-                                       number(x, is_wide, i));
-        }
+    }
+    for (int i = 0; i < count; i++) {
+        ranks[i] += search_run(bounds, is_wide, ranks[i], number(x, is_wide, i));
     }
 }
 
@@ -109,9 +112,9 @@ RB_INLINE int bin_column(const rb_matrix_binning *job, bool is_wide, rb_matrix t
     const rb_feature_rule rule = job->table.rules[feature];
     const int count = (int)tile.rows;
     numbers x;
-    int32_t bins[RB_TILE_ROWS];
+    int32_t bins[BATCH];
     gather(rb_matrix_column(tile, feature), is_wide, &x);
-    rank_values((const char *)job->table.bounds + rule.first_bound * (is_wide ? 8 : 4), is_wide,
+    rank_values(bounds_from(job->table.bounds, is_wide, rule.first_bound), is_wide,
                 rule.bound_count, &x, count, bins);
     int stored = 0;
     for (int i = 0; i < count; i++) {
@@ -149,48 +152,100 @@ void RB_ISA(rb_bin_tiles)(void *binning, int64_t begin, int64_t end, int worker)
 
 // ---- CSR input ----------------------------------------------------------------------------------
 
-// Neighbouring entries have unrelated features, whose rules and bounds are seldom in cache. So a
-// batch goes in stages, each of which fetches ahead for the next.
-RB_INLINE bool bin_batch(const rb_entry_binning *job, bool is_wide, int64_t first, int count,
-                         rb_tally *tally) {
+// Neighbouring entries have unrelated features, whose rules and bounds are seldom in cache and
+// whose searches differ in length. So a batch advances together, a step at a time: its loads then
+// overlap, and no branch depends on a feature.
+typedef struct batch {
+    int64_t first;
+    int count;
+    numbers x;
+    const rb_feature_rule *rules[BATCH];
+    int64_t at[BATCH];
+} batch;
+
+RB_INLINE bool find_rules(const rb_entry_binning *job, rb_dtype index, batch *batch,
+                          rb_tally *tally) {
     const rb_bin_table table = job->table;
-    const rb_entries entries = job->entries;
-    const rb_feature_rule *rules[RB_TILE_ROWS];
-    for (int i = 0; i < count; i++) {
-        int64_t column = rb_vector_index(entries.columns, first + i);
+    rb_entries entries = job->entries;
+    entries.columns.dtype = index;
+    for (int i = 0; i < batch->count; i++) {
+        int64_t column = rb_vector_index(entries.columns, batch->first + i);
         if (column < 0 || column >= table.features) {
-            rb_fault_note(&job->tally->bad_entry, first + i);
+            rb_fault_note(&job->tally->bad_entry, batch->first + i);
             return false;
         }
-        tally->descents += rb_descends_at(&entries, first + i);
-        rules[i] = &table.rules[column];
-        __builtin_prefetch(rules[i]);
-    }
-    numbers x;
-    gather(rb_vector_slice(job->values, first, count), is_wide, &x);
-    for (int i = 0; i < count; i++) {
-        __builtin_prefetch((const char *)table.bounds + rules[i]->first_bound * (is_wide ? 8 : 4));
-    }
-    for (int i = 0; i < count; i++) {
-        const rb_feature_rule *rule = rules[i];
-        double value = number(&x, is_wide, i);
-        int64_t at = search(table.bounds, is_wide, rule->first_bound, rule->bound_count, value);
-        int32_t bin = rb_bin_at(&table, rule, (int32_t)(at - rule->first_bound), isnan(value));
-        rb_mark mark = rb_mark_of(rule, bin);
-        entries.marks[first + i] = mark;
-        tally->gain += rb_gain_of(rule, mark);
+        tally->descents += rb_descends_at(&entries, batch->first + i);
+        batch->rules[i] = &table.rules[column];
+        __builtin_prefetch(batch->rules[i]);
     }
     return true;
+}
+
+// Leaves each search with one run to go, which is on its way to the cache.
+RB_INLINE void narrow_batch(const void *bounds, bool is_wide, batch *batch) {
+    int32_t left[BATCH], pending[BATCH], pending_count = 0;
+    for (int i = 0; i < batch->count; i++) {
+        batch->at[i] = batch->rules[i]->first_bound;
+        left[i] = batch->rules[i]->bound_count;
+        pending[pending_count] = i;
+        pending_count += left[i] > RUN;
+    }
+    while (pending_count > 0) {
+        for (int32_t p = 0; p < pending_count; p++) {
+            int32_t i = pending[p];
+            __builtin_prefetch(bounds_from(bounds, is_wide, batch->at[i] + (left[i] >> 1) - 1));
+        }
+        int32_t kept = 0;
+        for (int32_t p = 0; p < pending_count; p++) {
+            int32_t i = pending[p];
+            batch->at[i] += rb_bounds_to_skip(bounds, is_wide, batch->at[i], left[i],
+                                              number(&batch->x, is_wide, i));
+            left[i] -= left[i] >> 1;
+            pending[kept] = i;
+            kept += left[i] > RUN;
+        }
+        pending_count = kept;
+    }
+    for (int i = 0; i < batch->count; i++) {
+        __builtin_prefetch(bounds_from(bounds, is_wide, batch->at[i]));
+        __builtin_prefetch(bounds_from(bounds, is_wide, batch->at[i] + RUN - 1));
+    }
+}
+
+RB_INLINE void mark_batch(const rb_entry_binning *job, bool is_wide, batch *batch,
+                          rb_tally *tally) {
+    const rb_bin_table table = job->table;
+    rb_mark *marks = job->entries.marks + batch->first;
+    gather(rb_vector_slice(job->values, batch->first, batch->count), is_wide, &batch->x);
+    narrow_batch(table.bounds, is_wide, batch);
+    for (int i = 0; i < batch->count; i++) {
+        batch->at[i] +=
+            search_run(table.bounds, is_wide, batch->at[i], number(&batch->x, is_wide, i));
+    }
+    for (int i = 0; i < batch->count; i++) {
+        const rb_feature_rule *rule = batch->rules[i];
+        int32_t bin = rb_bin_at(&table, rule, (int32_t)(batch->at[i] - rule->first_bound),
+                                isnan(number(&batch->x, is_wide, i)));
+        rb_mark mark = rb_mark_of(rule, bin);
+        tally->gain += rb_gain_of(rule, mark);
+        marks[i] = mark;
+    }
 }
 
 void RB_ISA(rb_bin_entries)(void *binning, int64_t begin, int64_t end, int worker) {
     const rb_entry_binning *job = binning;
     rb_tally tally = {0};
-    for (int64_t first = begin; first < end; first += RB_TILE_ROWS) {
-        int count = (int)rb_min(RB_TILE_ROWS, end - first);
-        if (!(job->table.is_wide ? bin_batch(job, true, first, count, &tally)
-                                 : bin_batch(job, false, first, count, &tally))) {
+    batch batch;
+    for (batch.first = begin; batch.first < end; batch.first += BATCH) {
+        batch.count = (int)rb_min(BATCH, end - batch.first);
+        if (!(job->entries.columns.dtype == RB_INT32 ? find_rules(job, RB_INT32, &batch, &tally)
+                                                     : find_rules(job, RB_INT64, &batch, &tally))) {
             return;
+        }
+        if (job->table.is_wide) {
+            mark_batch(job, true, &batch, &tally);
+        } else {
+            mark_batch(job, false, &batch, &tally);
         }
     }
     rb_add_to(&job->tally->gain, tally.gain);

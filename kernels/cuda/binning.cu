@@ -90,8 +90,7 @@ __global__ void __launch_bounds__(MATRIX_THREADS)
 #pragma unroll
             for (int i = 0; i < ROWS_AT_ONCE; i++) {
                 int at = min(ranks[i] * part, rule.bound_count - part);
-                ranks[i] = static_cast<int>(
-                    rb_narrow_bounds(bounds, IS_WIDE<Number>, at, part, 1, values[i]));
+                ranks[i] = at + rb_rank_among(bounds, IS_WIDE<Number>, at, part, values[i]);
             }
         }
         const int count = static_cast<int>(rb_min(column.length - row, ROWS_AT_ONCE));

@@ -23,7 +23,8 @@ __global__ void find_bad_bin(rb_row_wise bins, rb_fault *fault) {
 __global__ void find_bad_slot(rb_row_wise bins, rb_fault *fault) {
     auto start = [&](int64_t row) { return rb_row_span(&bins, row).begin; };
     for_each_entry(bins.rows, bins.value_count, start, [&](int64_t row, int64_t i) {
-        if (rb_is_bad_slot(&bins, i, i == start(row))) {
+        int64_t feature = rb_feature_of_slot(&bins, rb_stored_value(&bins, i));
+        if (rb_is_bad_slot(&bins, i, feature, i == start(row))) {
             rb_fault_note(fault, i);
         }
     });

@@ -52,6 +52,9 @@ static rowbin_status check_feature(const rb_row_wise *host, int64_t f, rowbin_er
 // Fills in the features of `host`, in host memory.
 static rowbin_status read_features(rb_call *call, const rb_row_wise_views *views,
                                    rb_row_wise *host) {
+    rb_element slots;
+    RB_TRY(rb_fetch(call, rb_view_vector(&views->feature_offsets), views->features, &slots));
+    RB_REQUIRE_WITHIN(call->error, "slots", slots.integer, ROWBIN_MAX_SLOTS);
     int32_t *offsets, *omitted;
     RB_TRY(RB_HOST_SCRATCH(call, views->features + 1, &offsets));
     RB_TRY(RB_HOST_SCRATCH(call, views->features, &omitted));

@@ -4,13 +4,21 @@
 #include "kernels/backend/transform.h"
 #include "plugin/element.h"
 
-enum { PIECE_ENTRIES = 1 << 23 };
+enum { SAMPLE_ENTRIES = 1 << 16, LEAST_SAMPLE_ROWS = 16 };
+
+// A GPU needs large pieces to repay waiting for each. A CPU gains from marks that stay in cache.
+static int64_t piece_entries(const rb_call *call) {
+    const int64_t most = 1 << 23, per_thread = 1 << 18;
+    return call->device->memory.type == ROWBIN_DEVICE_CPU
+               ? rb_min(per_thread * rb_pool_threads(call->device->pool), most)
+               : most;
+}
 
 // Room for any valid row and one entry more. A longer row is cut there, and is then sure to show a
 // column that is repeated or out of range.
-static int64_t piece_capacity(const rb_features *x) {
+static int64_t piece_capacity(const rb_call *call, const rb_features *x) {
     int64_t entries = x->is_csr ? x->values.length : x->rows * x->features;
-    return rb_min(rb_max(PIECE_ENTRIES, x->features + 1), entries);
+    return rb_min(rb_max(piece_entries(call), x->features + 1), entries);
 }
 
 static rowbin_status clear_tally(rb_call *call, rb_passes *passes) {
@@ -22,9 +30,7 @@ static rowbin_status clear_tally(rb_call *call, rb_passes *passes) {
 }
 
 static rowbin_status read_tally(rb_call *call, const rb_passes *passes, rb_tally *tally) {
-    RB_TRY(rb_copy(call, tally, passes->tally, sizeof *tally));
-    int64_t bad = (int64_t)tally->bad_entry;
-    return bad < 0 ? ROWBIN_OK : rb_refuse_entry(call, &passes->x, passes->piece.first + bad);
+    return rb_copy(call, tally, passes->tally, sizeof *tally);
 }
 
 // ---- Dense input --------------------------------------------------------------------------------
@@ -44,6 +50,7 @@ static rowbin_status bin_rows(rb_call *call, rb_passes *passes, rb_matrix rows, 
 static rowbin_status bin_directly(rb_call *call, rb_passes *passes, const rb_destination *to,
                                   int64_t *stored) {
     const rb_matrix x = passes->x.dense;
+    *stored = 0;
     for (int64_t first = 0, step = rb_feed_rows(x), more; first < x.rows; first += step) {
         char *out = (char *)to->values + first * x.columns * to->value_bytes;
         RB_TRY(
@@ -55,7 +62,7 @@ static rowbin_status bin_directly(rb_call *call, rb_passes *passes, const rb_des
 
 static rowbin_status mark_dense_piece(rb_call *call, rb_passes *passes, int64_t first_row) {
     const rb_features *x = &passes->x;
-    rb_matrix rows = rb_matrix_slice(x->dense, first_row, piece_capacity(x) / x->features);
+    rb_matrix rows = rb_matrix_slice(x->dense, first_row, piece_capacity(call, x) / x->features);
     passes->piece =
         (rb_entries){.rows = rows.rows, .count = rows.rows * x->features, .marks = passes->marks};
     return bin_rows(call, passes, rows, passes->marks, sizeof(rb_mark), &passes->piece_stored);
@@ -66,8 +73,8 @@ static rowbin_status mark_dense_piece(rb_call *call, rb_passes *passes, int64_t 
 // As many whole rows as fit, and at least one.
 static rowbin_status cut_csr_piece(rb_call *call, const rb_features *x, int64_t first_row,
                                    rb_entries *piece) {
-    const int64_t capacity = piece_capacity(x);
-    rb_vector row_ptr = rb_vector_slice(x->row_ptr, first_row, PIECE_ENTRIES + 1);
+    const int64_t capacity = piece_capacity(call, x);
+    rb_vector row_ptr = rb_vector_slice(x->row_ptr, first_row, piece_entries(call) + 1);
     int64_t rows = row_ptr.length - 1;
     rb_element begin, end;
     RB_TRY(rb_fetch(call, row_ptr, 0, &begin));
@@ -87,10 +94,11 @@ static rowbin_status cut_csr_piece(rb_call *call, const rb_features *x, int64_t 
     return ROWBIN_OK;
 }
 
+// Refuses the first bad entry, of those noted already and the repeats that sorting shows.
 static rowbin_status sort_piece(rb_call *call, rb_passes *passes) {
     if (!passes->sorted_marks) {
-        RB_TRY(RB_SCRATCH(call, piece_capacity(&passes->x), &passes->sorted_columns));
-        RB_TRY(RB_SCRATCH(call, piece_capacity(&passes->x), &passes->sorted_marks));
+        RB_TRY(RB_SCRATCH(call, piece_capacity(call, &passes->x), &passes->sorted_columns));
+        RB_TRY(RB_SCRATCH(call, piece_capacity(call, &passes->x), &passes->sorted_marks));
     }
     const struct rb_held *mark = call->held;
     rb_entries *piece = &passes->piece;
@@ -99,23 +107,34 @@ static rowbin_status sort_piece(rb_call *call, rb_passes *passes) {
     rb_call_release_to(call, mark);
     piece->columns = rb_vector_of(passes->sorted_columns, RB_INT32, piece->count);
     piece->marks = passes->sorted_marks;
-    return read_tally(call, passes, &(rb_tally){0});
+    int64_t bad;
+    RB_TRY(rb_fault_read(call, &passes->tally->bad_entry, &bad));
+    return bad < 0 ? ROWBIN_OK : rb_refuse_entry(call, &passes->x, piece->first + bad);
+}
+
+// Feeds the piece and its values, and leaves what it finds in the tally.
+static rowbin_status mark_entries(rb_call *call, rb_passes *passes, rb_vector values) {
+    rb_entries *piece = &passes->piece;
+    RB_TRY(rb_feed_vector(call, &passes->row_ptr_feed, piece->row_ptr, &piece->row_ptr));
+    RB_TRY(rb_feed_vector(call, &passes->columns_feed, piece->columns, &piece->columns));
+    RB_TRY(rb_feed_vector(call, &passes->values_feed, values, &values));
+    RB_TRY(clear_tally(call, passes));
+    return rb_mark_entries(call, passes->table, *piece, values, passes->tally);
 }
 
 static rowbin_status mark_csr_piece(rb_call *call, rb_passes *passes, int64_t first_row) {
     rb_entries *piece = &passes->piece;
+    rb_tally tally;
     RB_TRY(cut_csr_piece(call, &passes->x, first_row, piece));
     piece->marks = passes->marks;
-    rb_vector values = rb_vector_slice(passes->x.values, piece->first, piece->count);
-    RB_TRY(rb_feed_vector(call, &passes->row_ptr_feed, piece->row_ptr, &piece->row_ptr));
-    RB_TRY(rb_feed_vector(call, &passes->columns_feed, piece->columns, &piece->columns));
-    RB_TRY(rb_feed_vector(call, &passes->values_feed, values, &values));
-
-    rb_tally tally;
-    RB_TRY(clear_tally(call, passes));
-    RB_TRY(rb_mark_entries(call, passes->table, *piece, values, passes->tally));
+    RB_TRY(
+        mark_entries(call, passes, rb_vector_slice(passes->x.values, piece->first, piece->count)));
     RB_TRY(read_tally(call, passes, &tally));
     passes->piece_stored = tally.gain + piece->rows * passes->table.filled_count;
+    if ((int64_t)tally.bad_entry >= 0) {
+        piece->count = (int64_t)tally.bad_entry; // a repeat may come before it
+        return sort_piece(call, passes);
+    }
     return tally.descents > 0 ? sort_piece(call, passes) : ROWBIN_OK;
 }
 
@@ -131,24 +150,85 @@ static rowbin_status place_piece(rb_call *call, const rb_passes *passes, rb_dest
     return ROWBIN_OK;
 }
 
-rowbin_status rb_run_pass(rb_call *call, rb_passes *passes, const rb_destination *to,
-                          int64_t *stored) {
+// With no destination it only counts.
+static rowbin_status run_pieces(rb_call *call, rb_passes *passes, const rb_destination *to,
+                                int64_t room, int64_t *stored) {
     const rb_features *x = &passes->x;
-    *stored = 0;
-    if (to && !to->row_ptr && !x->is_csr) {
-        return bin_directly(call, passes, to, stored);
-    }
     if (!passes->marks) {
-        RB_TRY(RB_SCRATCH(call, piece_capacity(x), &passes->marks));
+        RB_TRY(RB_SCRATCH(call, piece_capacity(call, x), &passes->marks));
     }
+    *stored = 0;
     for (int64_t row = 0; row < x->rows; row += passes->piece.rows) {
         if (passes->piece.rows < x->rows) {
             RB_TRY((x->is_csr ? mark_csr_piece : mark_dense_piece)(call, passes, row));
         }
-        if (to) {
+        if (to && (!to->row_ptr || *stored + passes->piece_stored <= room)) {
             RB_TRY(place_piece(call, passes, *to, row, *stored));
         }
         *stored += passes->piece_stored;
     }
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_write_rows(rb_call *call, rb_passes *passes, rb_destination to, int64_t room,
+                            int64_t *stored) {
+    RB_TRY(to.row_ptr || passes->x.is_csr ? run_pieces(call, passes, &to, room, stored)
+                                          : bin_directly(call, passes, &to, stored));
+    return rb_synchronize(call);
+}
+
+// ---- Estimates ----------------------------------------------------------------------------------
+
+// The least prime from `step` on, which cannot keep time with a short period in the data.
+static int64_t prime_step(int64_t step) {
+    for (int64_t divisor = 2; divisor * divisor <= step; divisor++) {
+        if (step % divisor == 0) {
+            step++;
+            divisor = 1;
+        }
+    }
+    return step;
+}
+
+static rowbin_status sample_rows(rb_call *call, rb_passes sample, int64_t step, int64_t *stored) {
+    const int64_t rows = sample.x.rows;
+    sample.x.rows = sample.x.dense.rows = rb_ceil_div(rows, step);
+    sample.x.dense.row_stride *= step;
+    RB_TRY(run_pieces(call, &sample, NULL, 0, stored));
+    *stored = (int64_t)((double)*stored / sample.x.rows * rows);
+    return ROWBIN_OK;
+}
+
+// The entries are in no row. What is wrong with them is left for the pass that follows to find.
+static rowbin_status sample_entries(rb_call *call, rb_passes sample, int64_t step,
+                                    int64_t *stored) {
+    rb_vector columns = sample.x.columns, values = sample.x.values;
+    columns.length = values.length = rb_ceil_div(values.length, step);
+    columns.stride *= step;
+    values.stride *= step;
+    sample.piece = (rb_entries){.count = values.length, .is_csr = true, .columns = columns};
+    rb_tally tally;
+    RB_TRY(RB_SCRATCH(call, values.length, &sample.piece.marks));
+    RB_TRY(mark_entries(call, &sample, values));
+    RB_TRY(read_tally(call, &sample, &tally));
+    double gain = (double)tally.gain / values.length * sample.x.values.length;
+    *stored = rb_max((int64_t)gain + sample.x.rows * sample.table.filled_count, 0);
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_estimate_stored(rb_call *call, rb_passes *passes, int64_t *stored,
+                                 bool *is_exact) {
+    const rb_features *x = &passes->x;
+    const int64_t step = x->is_csr
+                             ? x->values.length / SAMPLE_ENTRIES
+                             : x->rows / rb_max(SAMPLE_ENTRIES / x->features, LEAST_SAMPLE_ROWS);
+    // The marks of one piece are kept, so counting CSR that small costs nothing.
+    *is_exact = x->is_csr ? x->values.length <= piece_entries(call) : step < 2;
+    if (*is_exact) {
+        return run_pieces(call, passes, NULL, 0, stored);
+    }
+    const struct rb_held *mark = call->held;
+    RB_TRY((x->is_csr ? sample_entries : sample_rows)(call, *passes, prime_step(step), stored));
+    rb_call_release_to(call, mark);
     return ROWBIN_OK;
 }

@@ -18,7 +18,11 @@ typedef struct rb_passes {
     int64_t piece_stored; // how many values its sparse rows store
 } rb_passes;
 
-// Checks the input, and counts the values that its sparse rows store. Writes its rows too, unless
-// `to` is NULL.
-rowbin_status rb_run_pass(rb_call *call, rb_passes *passes, const rb_destination *to,
-                          int64_t *stored);
+// About how many values the input's sparse rows store, judged by an even sample of it. A small
+// input is counted exactly.
+rowbin_status rb_estimate_stored(rb_call *call, rb_passes *passes, int64_t *stored, bool *is_exact);
+
+// Checks the input, counts the values that its sparse rows store, and writes its rows. Sparse rows
+// that would take more than `room` values are left unwritten.
+rowbin_status rb_write_rows(rb_call *call, rb_passes *passes, rb_destination to, int64_t room,
+                            int64_t *stored);

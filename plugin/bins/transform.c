@@ -1,5 +1,4 @@
 // Bins from a binner and a feature matrix: the choice of layout and widths.
-#include "kernels/backend/device.h"
 #include "plugin/arguments.h"
 #include "plugin/bins/bin_table.h"
 #include "plugin/bins/bins.h"
@@ -7,7 +6,8 @@
 #include "plugin/context.h"
 #include "plugin/slots.h"
 
-enum { SAMPLE_VALUES = 1 << 17, LEAST_SAMPLE_ROWS = 16 };
+// Sparse values get 1/50 more room than their estimate, and keep it if at most 1/25 goes unused.
+enum { MARGIN = 50, MOST_UNUSED = 25 };
 
 // What the caller asks for. A width of 0 is left to us.
 typedef struct request {
@@ -71,64 +71,50 @@ static int64_t bytes_of(rb_row_wise data) {
     return data.value_count * data.value_bytes + (data.rows + 1) * data.row_ptr_bytes;
 }
 
-static bool dense_wins(rb_row_wise data, request wanted, int64_t stored) {
-    return wanted.layout == ROWBIN_LAYOUT_AUTO
-               ? bytes_of(as_dense(data, wanted)) <= bytes_of(as_sparse(data, wanted, stored))
-               : wanted.layout == ROWBIN_LAYOUT_DENSE;
+// The layout and widths for rows that store this many values if they are sparse.
+static rb_row_wise plan_for(rb_row_wise data, request wanted, int64_t stored) {
+    rb_row_wise dense = as_dense(data, wanted), sparse = as_sparse(data, wanted, stored);
+    bool is_dense = wanted.layout == ROWBIN_LAYOUT_AUTO ? bytes_of(dense) <= bytes_of(sparse)
+                                                        : wanted.layout == ROWBIN_LAYOUT_DENSE;
+    return is_dense ? dense : sparse;
 }
 
-// Judges a matrix by evenly spaced rows. One too small to sample is cheap to bin twice.
-static rowbin_status guess_stored(rb_call *call, rb_passes sample, int64_t *stored) {
-    const int64_t rows = sample.x.rows, features = sample.x.features;
-    const int64_t step = rows / rb_max(SAMPLE_VALUES / features, LEAST_SAMPLE_ROWS);
-    *stored = rows * features;
-    if (step < 2) {
-        return ROWBIN_OK;
-    }
-    sample.x.rows = sample.x.dense.rows = rows / step;
-    sample.x.dense.row_stride *= step;
-    const struct rb_held *mark = call->held;
-    RB_TRY(rb_run_pass(call, &sample, NULL, stored));
-    rb_call_release_to(call, mark);
-    *stored *= step;
-    return ROWBIN_OK;
+// Whether rows that were written to one plan will do for another, which is exact.
+static bool serves(rb_row_wise written, rb_row_wise exact) {
+    int64_t unused = written.value_count - exact.value_count;
+    return written.row_ptr_bytes == exact.row_ptr_bytes && unused >= 0 &&
+           unused <= exact.value_count / MOST_UNUSED;
 }
 
-static rowbin_status write_rows(rb_call *call, rb_passes *passes, rowbin_bins *draft,
-                                int64_t *stored) {
-    rb_destination to;
-    RB_TRY(rb_draft_rows(call, draft, &to));
-    RB_TRY(rb_run_pass(call, passes, &to, stored));
-    return rb_synchronize(call);
-}
-
-// Sparse rows need an exact count first, which takes a pass of its own. Dense rows do not, so where
-// they are likely to win they are written at once and counted on the way.
+// The layout and widths follow from an exact count, which would take a pass of its own. So rows are
+// written as an estimate suggests and counted on the way, and again only if it was too far off.
 static rowbin_status fill_draft(rb_call *call, rb_passes passes, request wanted,
                                 rowbin_bins *draft) {
     int64_t stored = 0;
-    if (wanted.layout == ROWBIN_LAYOUT_AUTO && !passes.x.is_csr) {
-        RB_TRY(guess_stored(call, passes, &stored));
+    bool is_exact = true;
+    if (wanted.layout != ROWBIN_LAYOUT_DENSE) {
+        RB_TRY(rb_estimate_stored(call, &passes, &stored, &is_exact));
     }
-    if (dense_wins(draft->data, wanted, stored)) {
-        const struct rb_held *mark = call->held;
-        rb_passes attempt = passes;
-        draft->data = as_dense(draft->data, wanted);
-        RB_TRY(write_rows(call, &attempt, draft, &stored));
-        if (dense_wins(draft->data, wanted, stored)) {
+    rb_row_wise plan = plan_for(draft->data, wanted, stored);
+    if (plan.row_ptr_bytes && !is_exact) {
+        plan.value_count += stored / MARGIN;
+    }
+    for (const struct rb_held *mark = call->held;; rb_call_release_to(call, mark)) {
+        rb_passes attempt = passes; // whose scratch goes with it
+        rb_destination to;
+        draft->data = plan;
+        RB_TRY(rb_draft_rows(call, draft, &to));
+        RB_TRY(rb_write_rows(call, &attempt, to, plan.value_count, &stored));
+        RB_REQUIRE(call->error,
+                   !wanted.row_ptr_bytes || wanted.row_ptr_bytes >= rb_least_row_ptr_bytes(stored),
+                   "row_ptr_bits is %d, but %" PRId64 " stored values need %d",
+                   8 * wanted.row_ptr_bytes, stored, 8 * rb_least_row_ptr_bytes(stored));
+        plan = plan_for(draft->data, wanted, stored);
+        if (serves(draft->data, plan)) {
+            draft->data.value_count = plan.value_count;
             return ROWBIN_OK;
         }
-        rb_call_release_to(call, mark);
-    } else {
-        RB_TRY(rb_run_pass(call, &passes, NULL, &stored));
     }
-    RB_REQUIRE(call->error,
-               !wanted.row_ptr_bytes || wanted.row_ptr_bytes >= rb_least_row_ptr_bytes(stored),
-               "row_ptr_bits is %d, but %" PRId64 " stored values need %d",
-               8 * wanted.row_ptr_bytes, stored, 8 * rb_least_row_ptr_bytes(stored));
-    draft->data = dense_wins(draft->data, wanted, stored) ? as_dense(draft->data, wanted)
-                                                          : as_sparse(draft->data, wanted, stored);
-    return write_rows(call, &passes, draft, &stored);
 }
 
 static rowbin_status transform(rb_call *call, const rowbin_binner_info *binner,

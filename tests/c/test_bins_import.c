@@ -161,7 +161,8 @@ Test(bins_import, refuses_bad_sparse_rows) {
         REFUSED_WITH(row_ptr, NULL, bad, "values", "rank 2");
         REFUSED_WITH(feature_offsets, INTEGERS(1, 7, 6), bad, "feature_offsets[2] is 6 after 7");
         REFUSED_WITH(feature_offsets, INTEGERS(-1, 3, 6), bad, "feature_offsets[0] is -1");
-        REFUSED_WITH(feature_offsets, INTEGERS(1, 3, 0x1p31), bad, "[2] is 2147483648");
+        REFUSED_WITH(feature_offsets, INTEGERS(1, 3, 0x1p31), ROWBIN_OVER_LIMIT,
+                     "2147483648 slots");
         REFUSED_WITH(feature_offsets, INTEGERS(1, 3, 65540), ROWBIN_OVER_LIMIT, "65537 bins");
         REFUSED_WITH(omitted_bins, INTEGERS(2, 1), bad, "omitted_bins[0] is 2", "2 bins");
         REFUSED_WITH(omitted_bins, INTEGERS(0, -2), bad, "omitted_bins[1] is -2");

@@ -8,6 +8,9 @@ SUITE(bins_large);
 
 enum { FEATURES = 24, BINS = 5 };
 
+// Enough for several pieces, which are larger on a GPU.
+static int64_t many_rows(int64_t for_gpu) { return effort(on_gpu() ? for_gpu : 70000, 2000); }
+
 static rowbin_bins *bins;
 
 static const void *host_copy(const rowbin_export *exported) {
@@ -45,7 +48,7 @@ static tensor *sliding_matrix(int64_t rows) {
 }
 
 Test(bins_large, dense_host_input_of_several_pieces) {
-    const int64_t rows = effort(720000, 2000); // 132 MiB once it is packed
+    const int64_t rows = many_rows(720000); // 132 MiB once it is packed
     plain_binner binner = even_binner(FEATURES, BINS);
     tensor *x = sliding_matrix(rows);
     for (int layout = SPARSE; layout <= DENSE; layout++) {
@@ -55,7 +58,7 @@ Test(bins_large, dense_host_input_of_several_pieces) {
 }
 
 Test(bins_large, csr_of_several_pieces) {
-    const int64_t rows = effort(370000, 2000), count = rows * FEATURES;
+    const int64_t rows = many_rows(370000), count = rows * FEATURES;
     plain_binner binner = even_binner(FEATURES, BINS);
     const double *sequence = element(sliding_matrix(rows), 0);
     for (place where = ON_HOST; where <= (on_gpu() ? IN_CONTEXT : ON_HOST); where++) {

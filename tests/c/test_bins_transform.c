@@ -190,15 +190,20 @@ Test(bins_transform, auto_is_dense_on_a_tie) {
     }
 }
 
-// Evenly spaced rows, as a sample takes them, are all full or all empty here, unlike the whole.
-Test(bins_transform, auto_is_not_misled_by_a_sample) {
+// A sample takes the even rows here, which are unlike the odd ones: so the first attempt has the
+// wrong layout, too little room or too much.
+Test(bins_transform, is_not_misled_by_a_sample) {
     plain_binner binner = even_binner(16, 2);
-    for (int even_rows = 0; even_rows <= 1; even_rows++) {
-        plain_matrix x = leading_ones(&binner, 1 << 14, 0);
+    const struct {
+        int in_even_rows, in_odd_rows;
+        bool is_sparse;
+    } cases[] = {{13, 16, false}, {16, 0, true}, {1, 9, true}, {9, 1, true}};
+    for (int64_t c = 0; c < COUNT(cases); c++) {
+        plain_matrix x = leading_ones(&binner, 12000, 0);
         for (int64_t i = 0; i < x.count; i++) {
-            x.values[i] = i / 16 % 2 == 0 ? even_rows || i % 16 < 10 : !even_rows;
+            x.values[i] = i % 16 < (i / 16 % 2 ? cases[c].in_odd_rows : cases[c].in_even_rows);
         }
-        CHECK(check_layouts(&binner, &x, as_dense(&x, &binner, ON_HOST)) == even_rows);
+        CHECK(check_layouts(&binner, &x, as_dense(&x, &binner, ON_HOST)) == cases[c].is_sparse);
     }
 }
 
@@ -221,6 +226,8 @@ Test(bins_transform, refuses_bad_columns) {
         } cases[] = {
             {VECTOR(where, ROWBIN_INT32, 0, 1, 1, 2, 2, 0, 1, 2), "row 2 has column 2 twice"},
             {VECTOR(where, ROWBIN_INT32, 1, 0, 3, 0, 3, 1, 1, 2), "row 2 has column 3 twice"},
+            {VECTOR(where, ROWBIN_INT32, 0, 1, 1, 1, 9, 0, 1, 2), "row 2 has column 1 twice"},
+            {VECTOR(where, ROWBIN_INT32, 7, 1, 1, 1, 2, 0, 1, 2), "row 0 has column 7, but"},
             {VECTOR(where, ROWBIN_INT32, 0, 1, 1, 2, 3, 0, 1, 4), "row 3 has column 4, but"},
             {VECTOR(where, ROWBIN_INT32, 0, -1, 1, 2, 3, 0, 1, 9), "row 0 has column -1, but"},
             {VECTOR(where, ROWBIN_INT64, 0, 1, 0x1p32, 2, 3, 0, 1, 2), "column 4294967296, but"}};
