@@ -21,7 +21,8 @@ def reduced_axes(rank: int, axis: Any) -> Sequence[int]:
 
 
 def segments(offsets: Any) -> int:
-    return max(int(offsets.shape[0]) - 1, 0) if offsets.shape else 0
+    ends: int = offsets.shape[0] if offsets.shape else 0  # int() would pin a compiler's symbol
+    return max(ends - 1, 0)
 
 
 def index_shape(
