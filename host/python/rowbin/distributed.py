@@ -1,0 +1,177 @@
+"""One binner and exact histograms from rows that are sharded over a `torch.distributed` group.
+
+The data set is the ranks' shards in rank order. Every rank makes the same calls, and what fails on
+one rank raises on all.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from . import _dtypes, _frames
+from ._binner import Binner
+from ._bins import Bins, histogram_bound
+from ._names import Names
+from ._shard import Shard, join
+
+__all__ = ["fit", "histogram", "together"]
+
+_Value = TypeVar("_Value")
+
+_KEPT_ERRORS = (ValueError, TypeError, MemoryError, OSError)
+
+
+class _Step:
+    """A block that every rank runs. It ends with `everyones` holding each rank's `mine`."""
+
+    def __init__(self, group: dist.ProcessGroup | None) -> None:
+        self._group = group
+        self.mine: Any = None
+        self.everyones: list[Any] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is not None and not isinstance(error, Exception):
+            return  # an interrupt should not wait for the others
+        # An exception may not survive pickling, so only its kind and its text travel.
+        kind = next((kind for kind in _KEPT_ERRORS if isinstance(error, kind)), RuntimeError)
+        mine = (self.mine, None, "") if error is None else (None, kind, str(error) or repr(error))
+        outcomes = [mine] * dist.get_world_size(self._group)
+        dist.all_gather_object(outcomes, mine, self._group)
+        for rank, (value, failure, message) in enumerate(outcomes):
+            if failure:
+                raise failure(f"on rank {rank}: {message}") from error
+            self.everyones.append(value)
+
+
+def together(group: dist.ProcessGroup | None = None) -> contextlib.AbstractContextManager[object]:
+    """Raises on every rank if the `with` block raises on any. The block must hold no collective."""
+    return _Step(group)
+
+
+def _agreed(what: str, by_rank: Sequence[_Value]) -> _Value:
+    for rank, value in enumerate(by_rank):
+        if value != by_rank[0]:
+            raise ValueError(
+                f"ranks differ in {what}: {by_rank[0]} on rank 0, but {value} on rank {rank}"
+            )
+    return by_rank[0]
+
+
+def _merged_names(X: Any, group: dist.ProcessGroup | None) -> Names:
+    """The names in a frame that holds every shard's rows, or none for a matrix."""
+    with _Step(group) as texts:
+        texts.mine = _frames.texts_in(X) if _frames.is_frame(X) else {}
+    merged = {}
+    for column in _agreed("column names", [list(shard) for shard in texts.everyones]):
+        found = [shard[column] for shard in texts.everyones if shard[column] is not None]
+        merged[column] = set().union(*found) if found else None
+    return _frames.names_from(merged) if merged else Names()
+
+
+def fit(
+    X: Any,
+    *,
+    group: dist.ProcessGroup | None = None,
+    sample_rows: int | None = 200_000,
+    seed: int = 0,
+    **options: Any,
+) -> Binner:
+    """What `Binner.fit` gives for all ranks' rows. Only the sample travels, to the first rank."""
+    names, rank = _merged_names(X, group), dist.get_rank(group)
+    with _Step(group) as described:
+        shard = Shard(_frames.match(X, names) if names.columns else X)
+        described.mine = (*shard.shape, (sample_rows, seed))
+    rows, features, sampling = zip(*described.everyones, strict=True)
+    _agreed("their number of features", features)
+    _agreed("sample_rows and seed", sampling)
+
+    with _Step(group):
+        sampled = Binner.sampled_rows(sum(rows), sample_rows=sample_rows, seed=seed)
+        sampled = sampled - np.int64(sum(rows[:rank]))
+        sample = shard.pick(sampled[(sampled >= 0) & (sampled < rows[rank])])
+    samples = [sample] * len(rows)
+    dist.gather_object(sample, samples if rank == 0 else None, group=group, group_dst=0)
+
+    with _Step(group) as fitted:
+        if rank == 0:
+            fitted.mine = Binner.fit(
+                _frames.Named(join(samples), names), sample_rows=None, **options
+            )
+    binner: Binner = fitted.everyones[0]
+    return binner
+
+
+def _whole_scale(
+    bins: Bins, values: Any, bound: Any, total_rows: int | None, group: dist.ProcessGroup | None
+) -> tuple[Any, int]:
+    """Fills in the defaults of one process that held every shard."""
+    if bound is not None and total_rows is not None:
+        return bound, total_rows
+    with _Step(group) as measured:
+        measured.mine = histogram_bound(values).tolist() if bound is None else [], bins.shape[0]
+    bounds, rows = zip(*measured.everyones, strict=True)
+    _agreed("their number of channels", [len(channels) for channels in bounds])
+    return (
+        np.max(bounds, axis=0).tolist() if bound is None else bound,
+        max(sum(rows), 1) if total_rows is None else total_rows,
+    )
+
+
+def histogram(
+    bins: Bins,
+    values: Any,
+    *,
+    group: dist.ProcessGroup | None = None,
+    rows: Any = None,
+    node_offsets: Any = None,
+    node_ids: Any = None,
+    nodes: int | None = None,
+    counts: bool = False,
+    bound: Any = None,
+    total_rows: int | None = None,
+    dtype: Any = None,
+    unchecked: bool = False,
+) -> Any:
+    """What `Bins.histogram` gives for all ranks' rows. Row numbers are the shard's own.
+
+    With `unchecked`, `bound` and `total_rows`, nothing but the sums is exchanged, so an error on
+    one rank leaves the others waiting.
+    """
+    wanted = _dtypes.name_of("float64" if dtype is None else dtype)
+    if wanted not in ("float32", "float64"):
+        raise TypeError(f"dtype is {wanted}, but must be float32 or float64")
+    if node_ids is not None and nodes is None:
+        raise ValueError("node_ids needs nodes=, as a shard may lack the last node")
+    bound, total_rows = _whole_scale(bins, values, bound, total_rows, group)
+
+    summed = _Step(group)
+    with contextlib.nullcontext() if unchecked else summed:
+        sums = bins.histogram(
+            values,
+            rows=rows,
+            node_offsets=node_offsets,
+            node_ids=node_ids,
+            nodes=nodes,
+            counts=counts,
+            bound=bound,
+            total_rows=total_rows,
+            unchecked=unchecked,
+        )
+        if not unchecked:
+            limits = bound.tolist() if hasattr(bound, "tolist") else bound
+            summed.mine = tuple(sums.shape), limits, total_rows
+    if not unchecked:
+        _agreed("the histogram's shape, bound or total_rows", summed.everyones)
+
+    # Every partial sum is exact in float64, so the order of the reduction does not matter.
+    dist.all_reduce(torch.from_dlpack(sums), group=group)
+    if wanted == "float64":
+        return sums
+    return sums.float() if isinstance(sums, torch.Tensor) else sums.astype(np.float32)

@@ -1,0 +1,167 @@
+"""Each test runs a function of ranks.py on 1, 2 or 3 processes that talk over 127.0.0.1."""
+
+import multiprocessing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import rowbin
+
+ROWS = 600
+CUTS = {"one": [], "uneven": [7], "first empty": [0, 450], "middle empty": [301, 301]}
+by_cuts = pytest.mark.parametrize("cuts", CUTS.values(), ids=CUTS)
+
+
+@pytest.fixture(scope="module")
+def on_ranks(tmp_path_factory):
+    """Calls a function with each rank's own arguments, and gives each rank's result or error."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path(__file__).parent)
+        import ranks
+
+        def run(function, arguments, backend="gloo"):
+            store = tmp_path_factory.mktemp("group") / "store"
+            world = len(arguments)
+            jobs = [
+                (backend, store, rank, world, function, arguments[rank]) for rank in range(world)
+            ]
+            return pool.starmap_async(ranks.run, jobs, chunksize=1).get(timeout=300)
+
+        with multiprocessing.get_context("spawn").Pool(3) as pool:
+            yield run
+
+
+@pytest.fixture(scope="module")
+def features():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(ROWS, 4)) * (random.random((ROWS, 4)) < 0.6)
+    features[:, 2] = random.integers(0, 9, ROWS)
+    features[-40:, 3] = np.nan
+    return features
+
+
+@pytest.fixture(scope="module")
+def values():
+    """So spread out that a sum in floats, or on another scale, would differ."""
+    values = np.random.default_rng(1).lognormal(0, 6, (ROWS, 2)) * [1, -1]
+    return values.astype(np.float32)
+
+
+def spans(cuts):
+    return [slice(start, end) for start, end in zip([0, *cuts], [*cuts, ROWS], strict=True)]
+
+
+def assert_same_binner(binners, expected):
+    for binner in binners:
+        assert isinstance(binner, rowbin.Binner), binner
+        np.testing.assert_equal(binner.state(), expected.state())
+
+
+@by_cuts
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+def test_fit_equals_one_process(on_ranks, features, kind, cuts):
+    for sampling in ({}, {"sample_rows": 100, "seed": 5, "absent": "missing"}):
+        options = {"max_bin": 20, "categorical": [2], **sampling}
+        binners = on_ranks("fit", [(kind(features[span]), options) for span in spans(cuts)])
+        assert_same_binner(binners, rowbin.Binner.fit(kind(features), **options))
+
+
+def test_fit_merges_the_categories_of_frames(on_ranks, features):
+    colours = ["red"] * 200 + [None] * 200 + ["blue", "green"] * 100
+    frame = pd.DataFrame({"size": features[:, 0], "colour": colours})
+    shards = [frame[:200], frame[200:400].assign(colour=np.nan), frame[400:]]
+    binners = on_ranks("fit", [(shard, {"sample_rows": 90}) for shard in shards])
+    assert_same_binner(binners, rowbin.Binner.fit(frame, sample_rows=90))
+    assert binners[0].category_names("colour") == ("blue", "green", "red")
+
+
+@by_cuts
+@pytest.mark.parametrize("layout", ["dense", "sparse"])
+def test_histograms_equal_one_process(on_ranks, features, values, layout, cuts):
+    binner = rowbin.Binner.fit(features)
+    node_ids = np.arange(ROWS) // 150 - 1
+
+    def calls(span):
+        return [
+            {"counts": True},
+            {"node_ids": node_ids[span], "nodes": 3, "dtype": "float32"},
+            {"rows": np.flatnonzero(node_ids[span] == 1), "total_rows": 2**30},
+            {"bound": 1e15, "total_rows": ROWS, "unchecked": True},
+        ]
+
+    whole = binner.transform(features, layout=layout)
+    expected = [whole.histogram(values, **call) for call in calls(slice(None))]
+    shards = [
+        (binner.transform(features[s], layout=layout), values[s], calls(s)) for s in spans(cuts)
+    ]
+    for results in on_ranks("histograms", shards):
+        for sums, answer in zip(results, expected, strict=True):
+            assert_array_equal(sums, answer, strict=True)
+
+
+def test_a_subgroup_leaves_other_ranks_out(on_ranks, features, values):
+    shards = [(features[span], values[span]) for span in spans([100, 350])]
+    outsider, *members = on_ranks("without_rank_0", shards)
+    whole = rowbin.Binner.fit(features[100:]).transform(features[100:])
+    assert outsider is None
+    for sums in members:
+        assert_array_equal(sums, whole.histogram(values[100:]), strict=True)
+
+
+def assert_all_raise(errors, kind, *words):
+    for error in errors:
+        assert isinstance(error, kind), error
+        assert all(word in str(error) for word in words), error
+
+
+def test_bad_features_on_one_rank_raise_on_all(on_ranks, features):
+    repeated = sparse.csr_array(([1.0, 2, 3], [0, 1, 1], [0, 1, 3]), shape=(2, 4))
+    good = sparse.csr_array(features)
+    for bad, kind, *words in (
+        (repeated, ValueError, "on rank 1: ", "row 1"),
+        (features[:, 0], ValueError, "on rank 1: X has shape [600]"),
+        ("text", TypeError, "on rank 1: X is "),
+        (good[:, :3], ValueError, "features: 4 on rank 0, but 3 on rank 1"),
+        (features, TypeError, "sparse on some ranks"),
+    ):
+        assert_all_raise(on_ranks("fit", [(x, {}) for x in (good, bad, good)]), kind, *words)
+    assert_all_raise(on_ranks("fit", [(features[:0], {})] * 2), ValueError, "row")
+    assert_all_raise(on_ranks("fit", [(good, {"seed": s}) for s in (1, 2)]), ValueError, "seed")
+
+
+def test_bad_histogram_arguments_on_one_rank_raise_on_all(on_ranks, features, values):
+    bins = rowbin.Binner.fit(features).transform(features)
+    with_nan = values.copy()
+    with_nan[17, 1] = np.nan
+    scale = {"bound": 1e15, "total_rows": 1800}
+    for common, bad_values, bad_options, kind, *words in (
+        ({}, with_nan, {}, ValueError, "on rank 2: ", "17"),
+        (scale, with_nan, {}, ValueError, "on rank 2: ", "17"),
+        ({}, values.astype(np.float64), {}, TypeError, "on rank 2: ", "float64"),
+        ({}, values[:, :1], {}, ValueError, "channels: 2 on rank 0, but 1 on rank 2"),
+        ({}, values, {"rows": [ROWS]}, ValueError, "on rank 2: ", "600"),
+        ({}, values, {"counts": True}, ValueError, "ranks differ in the histogram's shape"),
+        (scale, values, {"bound": 1e16}, ValueError, "ranks differ", "bound"),
+    ):
+        shards = [(bins, values, [common])] * 2 + [(bins, bad_values, [common | bad_options])]
+        assert_all_raise(on_ranks("histograms", shards), kind, *words)
+
+
+def test_together_spreads_any_error(on_ranks):
+    assert on_ranks("divide", [(1,), (2,)]) == [1, 0.5]
+    assert_all_raise(on_ranks("divide", [(1,), (0,)]), RuntimeError, "on rank 1: division by zero")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("backend", "cuts"), [("nccl", []), ("gloo", [7])])
+def test_shards_on_a_gpu(on_ranks, features, values, backend, cuts):
+    binner = rowbin.Binner.fit(features, sample_rows=100)
+    expected = binner.transform(features).histogram(values, counts=True)
+    shards = [(features[span], values[span]) for span in spans(cuts)]
+    for binners, sums in on_ranks("on_the_gpu", shards, backend):
+        assert_same_binner(binners, binner)
+        assert_array_equal(sums, expected, strict=True)
