@@ -96,7 +96,7 @@ static rowbin_status parse_option(option *option, command_line *line, rowbin_err
             continue;
         }
         snprintf(option->name, sizeof option->name, "%s", own[i].name);
-        if (own[i].value) {
+        if (!own[i].flag) {
             return take_value(option, own[i].value, error);
         }
         RB_REQUIRE(error, !option->attached, "--%s takes no value", option->name);
@@ -148,6 +148,9 @@ static rowbin_status check(const command_line *line, rowbin_error *error) {
         "--backend is %s, but must be one of auto|cuda|cpu", RB_SHOWN(rb_span_of(line->backend)));
     RB_REQUIRE(error, is_piped(line->file) + is_piped(line->like) + is_piped(line->scores) <= 1,
                "only one file can be standard input");
+    const char *suffix = line->like ? strrchr(line->like, '.') : NULL;
+    RB_REQUIRE(error, !suffix || strcmp(suffix, ".safetensors") != 0,
+               "--like takes the training set's text file; only Python opens staged files");
     RB_REQUIRE(error, !is_piped(line->output), "--output needs a file, not standard output");
     return ROWBIN_OK;
 }

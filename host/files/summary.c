@@ -74,15 +74,13 @@ static inline void count_value(tally *tally, double value) {
 }
 
 static void count_values(const rb_dataset *dataset, tally *tallies) {
-    for (int64_t i = 0; i < dataset->columns.count; i++) {
-        count_value(&tallies[dataset->columns.items[i]], dataset->values.items
-                                                             ? dataset->values.items[i]
-                                                             : dataset->narrow_values.items[i]);
+    const double *values = dataset->values.items;
+    for (int64_t i = 0; i < dataset->narrow_values.count; i++) {
+        count_value(&tallies[dataset->columns.items[i]], dataset->narrow_values.items[i]);
     }
-    for (int64_t row = 0; row < dataset->rows && dataset->row_ptr.count == 0; row++) {
-        for (int64_t f = 0; f < dataset->features; f++) {
-            count_value(&tallies[f], dataset->values.items[row * dataset->features + f]);
-        }
+    for (int64_t i = 0, next = 0; i < dataset->values.count; i++) {
+        count_value(&tallies[dataset->row_ptr.count ? dataset->columns.items[i] : next], values[i]);
+        next = next + 1 < dataset->features ? next + 1 : 0;
     }
 }
 

@@ -149,6 +149,7 @@ Test(command, bad_usage_exits_with_2) {
         {"stage a --separator :", "comma|tab|semicolon|pipe|space"},
         {"stage a --backend gpu", "auto|cuda|cpu"},
         {"stage - --like -", "only one file"},
+        {"stage a --like b.safetensors", "text file"},
         {"top a -o b", "top takes no --output"},
         {"backends --seed 1", "reads no file"},
     };

@@ -5,10 +5,10 @@ enum { TRIAL_RECORDS = 100, TRIAL_BYTES = 1 << 20 };
 
 // What the first records look like under one separator.
 typedef struct trial {
-    char separator;
     int64_t width;     // the commonest number of fields
     int64_t numbers;   // the most in a record of that width
     bool numbers_stop; // a record with none follows one with some
+    char separator;
 } trial;
 
 // Bare separators, as a spreadsheet leaves for an empty row, count as empty.

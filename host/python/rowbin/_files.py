@@ -145,7 +145,9 @@ def load(path: _Path, device: object = "auto") -> Staged:
     try:
         import safetensors
     except ImportError as missing:
-        raise ImportError("rowbin.load needs safetensors, from the extra rowbin[files]") from missing
+        raise ImportError(
+            "rowbin.load needs safetensors, from the extra rowbin[files]"
+        ) from missing
     name, target = os.fsdecode(path), resolve(device).name
     open(name, "rb").close()  # noqa: PTH123 - for the system's own error, which safetensors rewords
     try:
