@@ -92,8 +92,8 @@ void check_binner_destroy(void) {
 void check_binner_get_info(void) { expect_example_binner(example_binner()); }
 
 void check_binner_get_state(void) {
-    EXPECT_ARRAY(named(state_of_binner(example_binner()), "binner_edges"), double, 0.5, 1.5, 2.5, INFINITY,
-                 4, INFINITY);
+    EXPECT_ARRAY(named(state_of_binner(example_binner()), "binner_edges"), double, 0.5, 1.5, 2.5,
+                 INFINITY, 4, INFINITY);
 }
 
 void check_binner_from_state(void) {

@@ -99,6 +99,8 @@ Test(huge, fill_and_is_max) {
 // Every entry of this matrix is stored. Its rows are overlapping windows on one vector.
 enum { ROWS = 60000000, COLUMNS = 72, BINS = 3, PERIOD = 35, ROWS_A_PIECE = 1000000 };
 
+_Static_assert(1LL * ROWS * COLUMNS > 1LL << 32, "too few values");
+
 static uint8_t bin_at(int64_t row, int64_t column) { return (row + column) % 7 < 3 ? 1 : 2; }
 static float gradient_at(int64_t row) { return (float)(row % 5) - 1; }
 
@@ -135,7 +137,7 @@ static void check_export(const rowbin_bins *bins) {
     rowbin_release(data.omitted_bins);
     const uint8_t *values = kept(data.values)->data;
     const uint64_t *row_ptr = kept(data.row_ptr)->data;
-    CHECK(data.value_count == (int64_t)ROWS * COLUMNS && data.value_count > 1LL << 32);
+    CHECK(data.value_count == (int64_t)ROWS * COLUMNS);
     CHECK(data.value_bits == 8 && data.row_ptr_bits == 64);
 
     uint8_t slots[PERIOD][COLUMNS], *piece = test_memory(ROWS_A_PIECE * COLUMNS);
@@ -225,7 +227,7 @@ Test(huge, on_a_full_gpu_calls_fail_cleanly_and_work_once_there_is_room) {
     }
     world *world = create_world(api, 50000, 0);
     desk *desk = create_desk(world, NULL);
-    uint64_t results[MOST_STEPS];
+    uint64_t results[MOST_STEPS] = {0};
     const step *steps = all_steps();
     for (int i = 0; steps[i].run; i++) {
         results[i] = run_step(desk, &steps[i]);
