@@ -5,10 +5,6 @@
 
 #include "kernels/common/groups.h"
 
-typedef struct rb_span {
-    int64_t begin, end;
-} rb_span;
-
 // What a part of the vector leaves in scratch about the long segment that runs into it.
 typedef struct rb_relay {
     int64_t segment;   // -1 unless this is the first part that it runs into

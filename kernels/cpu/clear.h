@@ -22,3 +22,13 @@ static inline void clear_run(rb_mask mask, int64_t offset, int64_t length, int64
     default: clear_spaced(first, 8, length, stride); break;
     }
 }
+
+// For a run of a few KiB between reads. A core waits for only so many lines at once, and gets the
+// most from memory if those that will be cleared `ahead` bytes on are among them.
+RB_INLINE void clear_run_early(rb_mask mask, int64_t offset, int64_t length, int64_t stride,
+                               int64_t ahead) {
+    for (int64_t byte = 0; stride == 1 && byte < length * mask.bytes; byte += 64) {
+        __builtin_prefetch(mask.data + offset * mask.bytes + ahead + byte, 1);
+    }
+    clear_run(mask, offset, length, stride);
+}

@@ -16,6 +16,25 @@ static inline int64_t strip_count(const rb_groups *groups) {
     return groups->count / groups->axes[0].length * strips_across(groups);
 }
 
+// rb_crown for `count` groups that are `next` apart and not empty, in tight loops where it can.
+static inline void crown_along(const rb_groups *restrict groups, rb_offsets start, rb_offsets next,
+                               int64_t count, const int64_t *positions) {
+    if (groups->reduced_rank > 1) {
+        for (int64_t i = 0; i < count; i++) {
+            rb_crown(groups, rb_advance(start, next, i), positions[i]);
+        }
+        return;
+    }
+    const rb_mask mask = groups->mask;
+    const int64_t stride = rb_reduced_axes(groups)->stride.mask;
+    for (int64_t i = 0; mask.data && i < count; i++) {
+        rb_mark(mask, start.mask + i * next.mask + positions[i] * stride);
+    }
+    for (int64_t i = 0; groups->index && i < count; i++) {
+        rb_store_index(groups, start.index + i * next.index, positions[i]);
+    }
+}
+
 RB_DECLARE_PER_ISA(rb_task, rb_search_rows);    // items: each part of each group
 RB_DECLARE_PER_ISA(rb_task, rb_search_columns); // each part of each strip
 RB_DECLARE_PER_ISA(rb_task, rb_search_tiles);   // slabs

@@ -7,13 +7,19 @@
 typedef struct strip {
     rb_offsets start;
     int64_t width;
-    rb_candidate best[STRIP_COLUMNS];
+    int64_t keys[STRIP_COLUMNS], positions[STRIP_COLUMNS]; // of each column's leader
 } strip;
+
+RB_INLINE void challenge(strip *strip, int64_t column, int64_t key, int64_t position) {
+    strip->positions[column] = key > strip->keys[column] ? position : strip->positions[column];
+    strip->keys[column] = rb_max(key, strip->keys[column]);
+}
 
 RB_INLINE void clear_row(const rb_groups *groups, const strip *strip, int64_t offset) {
     if (groups->clears) {
-        clear_run(groups->mask, strip->start.mask + offset, strip->width,
-                  groups->axes[0].stride.mask);
+        int64_t next_row = rb_reduced_axes(groups)->stride.mask * groups->mask.bytes;
+        clear_run_early(groups->mask, strip->start.mask + offset, strip->width,
+                        groups->axes[0].stride.mask, next_row);
     }
 }
 
@@ -26,8 +32,8 @@ RB_INLINE void search_run_spaced(int bytes, const rb_groups *groups, strip *stri
         const char *x = groups->x + (strip->start.x + row.x) * bytes;
         for (int64_t column = 0; column < width; column++) {
             int64_t key = key_at(x + column * across, ordering, bytes);
-            if (key > strip->best[column].key) {
-                strip->best[column] = (rb_candidate){key, row.index};
+            if (key > strip->keys[column]) { // seldom, and a narrow strip would wait on the stores
+                challenge(strip, column, key, row.index);
             }
         }
         clear_row(groups, strip, row.mask);
@@ -64,8 +70,8 @@ RB_INLINE void search_run_in_lanes(int bytes, const rb_groups *groups, strip *st
         uint64_t key = 0, row = 0;
         memcpy(&key, (char *)keys + column * bytes, bytes);
         memcpy(&row, (char *)rows + column * bytes, bytes);
-        rb_candidate leader = {(int64_t)(key << (64 - 8 * bytes)), run.start.index + (int64_t)row};
-        strip->best[column] = rb_better(strip->best[column], leader);
+        challenge(strip, column, (int64_t)(key << (64 - 8 * bytes)),
+                  run.start.index + (int64_t)row);
     }
 }
 #endif
@@ -73,7 +79,8 @@ RB_INLINE void search_run_in_lanes(int bytes, const rb_groups *groups, strip *st
 RB_INLINE void search_as(int bytes, const rb_groups *groups, strip *strip, int64_t begin,
                          int64_t end) {
     for (int64_t column = 0; column < strip->width; column++) {
-        strip->best[column] = (rb_candidate){INT64_MIN, begin};
+        strip->keys[column] = INT64_MIN;
+        strip->positions[column] = begin;
     }
     const int64_t longest_run = bytes == 1 ? 1 << 8 : 1 << 16;
     for (rb_run run; begin < end; begin += run.length) {
@@ -88,12 +95,24 @@ RB_INLINE void search_as(int bytes, const rb_groups *groups, strip *strip, int64
     }
 }
 
-static void search(const rb_groups *groups, strip *strip, int64_t begin, int64_t end) {
+static void search(const rb_groups *restrict groups, strip *restrict strip, int64_t begin,
+                   int64_t end) {
     switch (groups->x_bytes) {
     case 1: search_as(1, groups, strip, begin, end); break;
     case 2: search_as(2, groups, strip, begin, end); break;
     case 4: search_as(4, groups, strip, begin, end); break;
     default: search_as(8, groups, strip, begin, end); break;
+    }
+}
+
+static void report(const rb_groups *groups, const strip *strip, int64_t group, int64_t part) {
+    if (groups->parts == 1) {
+        crown_along(groups, strip->start, groups->axes[0].stride, strip->width, strip->positions);
+        return;
+    }
+    for (int64_t i = 0; i < strip->width; i++) {
+        rb_candidates_of(groups, group + i)[part] =
+            (rb_candidate){strip->keys[i], strip->positions[i]};
     }
 }
 
@@ -111,9 +130,6 @@ void RB_ISA(rb_search_columns)(void *job, int64_t begin, int64_t end, int worker
         strip.start = rb_group_start(groups, group);
         strip.width = rb_min(width, across.length - column);
         search(groups, &strip, first, rb_min(first + groups->part_length, groups->length));
-        for (int64_t i = 0; i < strip.width; i++) {
-            rb_report_part(groups, group + i, rb_advance(strip.start, across.stride, i), part,
-                           strip.best[i]);
-        }
+        report(groups, &strip, group, part);
     }
 }

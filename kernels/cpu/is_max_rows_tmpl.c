@@ -35,41 +35,52 @@ RB_INLINE int64_t first_greatest_in_vector(const char *x, int64_t size, rb_order
     return _tzcnt_u32(set_bytes(equal(keys, greatest_lane(keys, bytes), bytes))) / bytes;
 }
 
-// For `size` bytes, at least a vector. Finds the first block that holds the greatest key and then
-// the key in it, with no branch on the data. The last vector overlaps the one before.
+// The next three take `size` bytes, at least a vector: the last overlaps the one before. None
+// branches on the data.
+RB_INLINE lanes greatest_key(const char *x, int64_t size, rb_ordering ordering, int bytes) {
+    lanes keys = keys_at(x + size - VECTOR, ordering, bytes);
+    for (int64_t at = 0; at < size - VECTOR; at += VECTOR) {
+        __builtin_prefetch(x + at + READ_AHEAD);
+        keys = greatest(keys, keys_at(x + at, ordering, bytes), bytes);
+    }
+    return greatest_lane(keys, bytes);
+}
+
+RB_INLINE int64_t first_equal(const char *x, int64_t size, lanes key, rb_ordering ordering,
+                              int bytes) {
+    int64_t first = INT64_MAX;
+    for (int64_t next = 0; next < size; next += VECTOR) {
+        int64_t at = rb_min(next, size - VECTOR);
+        uint64_t found = set_bytes(equal(keys_at(x + at, ordering, bytes), key, bytes));
+        // With nothing found, the count of trailing zeros says 64: push it past every real place.
+        uint64_t zeros = _tzcnt_u64(found);
+        first = rb_min(first, at + (int64_t)(zeros + (zeros & 64) * BLOCK));
+    }
+    return first;
+}
+
+// Only the first block that holds the greatest key is read twice.
 RB_INLINE int64_t first_greatest_in_blocks(const char *x, int64_t size, rb_ordering ordering,
                                            int bytes) {
-    const int64_t last = size - VECTOR;
-    lanes best = least_keys(bytes);
+    const int64_t block_size = rb_min(size, BLOCK);
+    lanes best = greatest_key(x, block_size, ordering, bytes);
     int64_t best_block = 0;
-    for (int64_t block = 0; block < size; block += BLOCK) {
-        lanes keys = keys_at(x + rb_min(block + BLOCK - VECTOR, last), ordering, bytes);
-        for (int64_t at = block; at < rb_min(block + BLOCK - VECTOR, last); at += VECTOR) {
-            __builtin_prefetch(x + at + READ_AHEAD);
-            keys = greatest(keys, keys_at(x + at, ordering, bytes), bytes);
-        }
-        keys = greatest_lane(keys, bytes);
-        best_block = set_bytes(greater(keys, best, bytes)) ? block : best_block;
-        best = greatest(best, keys, bytes);
+    for (int64_t next = BLOCK; next < size; next += BLOCK) {
+        int64_t block = rb_min(next, size - BLOCK);
+        lanes key = greatest_key(x + block, BLOCK, ordering, bytes);
+        best_block = set_bytes(greater(key, best, bytes)) ? block : best_block;
+        best = greatest(best, key, bytes);
     }
-    int64_t winner = INT64_MAX;
-    for (int64_t next = best_block; next < rb_min(best_block + BLOCK, size); next += VECTOR) {
-        int64_t at = rb_min(next, last);
-        uint32_t found = set_bytes(equal(keys_at(x + at, ordering, bytes), best, bytes));
-        winner = rb_min(winner, (at + _tzcnt_u32(found)) | (int64_t)!found << 62);
-    }
-    return winner / bytes;
+    return (uint64_t)(best_block + first_equal(x + best_block, block_size, best, ordering, bytes)) /
+           bytes;
 }
 #endif
 
-// `readable` counts the elements from `x` on that no other task writes.
-RB_INLINE int64_t first_greatest(const char *x, int64_t length, int64_t stride, int64_t readable,
+RB_INLINE int64_t first_greatest(const char *x, int64_t length, int64_t stride,
                                  rb_ordering ordering, int bytes) {
 #ifdef __AVX2__
-    if (stride == 1 && readable * bytes >= VECTOR) {
-        return length * bytes <= VECTOR
-                   ? first_greatest_in_vector(x, length * bytes, ordering, bytes)
-                   : first_greatest_in_blocks(x, length * bytes, ordering, bytes);
+    if (stride == 1 && length * bytes >= VECTOR) {
+        return first_greatest_in_blocks(x, length * bytes, ordering, bytes);
     }
 #endif
     return first_greatest_spaced(x, length, stride, ordering, bytes);
@@ -81,19 +92,21 @@ RB_INLINE rb_candidate search_as(int bytes, const rb_groups *groups, rb_offsets 
     const rb_offsets stride = rb_reduced_axes(groups)->stride;
     rb_candidate best = rb_nobody();
     for (rb_run run; steps.begin < steps.end; steps.begin += run.length) {
-        run = rb_group_run(groups, steps.begin, rb_min(steps.end, steps.begin + 4096));
+        run = rb_group_run(groups, steps.begin,
+                           rb_min(steps.end, steps.begin + TILE_BYTES * 2 / bytes));
         const char *x = groups->x + (start.x + run.start.x) * bytes;
-        int64_t i = first_greatest(x, run.length, stride.x, run.length, groups->ordering, bytes);
+        int64_t i = first_greatest(x, run.length, stride.x, groups->ordering, bytes);
         int64_t key = key_at(x + i * stride.x * bytes, groups->ordering, bytes);
         best = rb_better(best, (rb_candidate){key, run.start.index + i * stride.index});
         if (groups->clears) {
-            clear_run(groups->mask, start.mask + run.start.mask, run.length, stride.mask);
+            clear_run_early(groups->mask, start.mask + run.start.mask, run.length, stride.mask,
+                            2 * READ_AHEAD);
         }
     }
     return best;
 }
 
-static rb_candidate search(const rb_groups *groups, rb_offsets start, rb_span steps) {
+static rb_candidate search(const rb_groups *restrict groups, rb_offsets start, rb_span steps) {
     switch (groups->x_bytes) {
     case 1: return search_as(1, groups, start, steps);
     case 2: return search_as(2, groups, start, steps);
@@ -130,59 +143,59 @@ void RB_ISA(rb_search_rests)(void *job, int64_t begin, int64_t end, int worker) 
     }
 }
 
-RB_INLINE void mark_all(rb_mask mask, int bytes, const uint16_t *offsets, int64_t count) {
-    mask.bytes = bytes;
-    for (int64_t i = 0; i < count; i++) {
-        rb_mark(mask, offsets[i]);
-    }
-}
-
-static void write_tile(rb_mask mask, int64_t first, int64_t length, const uint16_t *winners,
-                       int64_t count) {
-    mask.data += first * mask.bytes;
-    clear_run(mask, 0, length, 1);
-    switch (mask.bytes) {
-    case 1: mark_all(mask, 1, winners, count); break;
-    case 2: mark_all(mask, 2, winners, count); break;
-    case 4: mark_all(mask, 4, winners, count); break;
-    default: mark_all(mask, 8, winners, count); break;
-    }
-}
-
-// Short groups share one memset, and may read into their neighbours to fill a vector.
-RB_INLINE void search_tiles_as(int bytes, const rb_groups *groups, int64_t begin, int64_t end) {
-    const rb_axis columns = groups->axes[0], slabs = groups->axes[1];
+// The winning positions of `count` groups that start `gap` elements apart. `readable` counts the
+// elements from `x` on that no other task writes: a short group fills its vector from those.
+RB_INLINE void find_positions_as(int bytes, const rb_groups *groups, const char *x, int64_t count,
+                                 int64_t gap, int64_t readable, int64_t *restrict positions) {
     const rb_ordering ordering = groups->ordering;
-    const int64_t length = groups->length, slab_length = length * columns.length;
-    const int64_t tile_slabs = TILE_BYTES / (slab_length * rb_max(bytes, groups->mask.bytes));
-    uint16_t winners[TILE_BYTES];
-    for (int64_t first = begin; first < end; first += tile_slabs) {
-        const char *tile = groups->x + first * slab_length * bytes;
-        int64_t count = rb_min(tile_slabs, end - first), readable = (end - first) * slab_length;
-        for (int64_t column = 0; column < columns.length; column++) {
-            for (int64_t slab = 0, at = column; slab < count; slab++, at += slab_length) {
-                __builtin_prefetch(tile + at * bytes + READ_AHEAD);
-                int64_t position = first_greatest(tile + at * bytes, length, columns.length,
-                                                  readable - at, ordering, bytes);
-                winners[column * count + slab] = at + position * columns.length;
-                rb_store_index(groups,
-                               (first + slab) * slabs.stride.index + column * columns.stride.index,
-                               position);
-            }
+    const int64_t length = groups->length, stride = groups->axes[0].length;
+    int64_t i = 0;
+#ifdef __AVX2__
+    if (stride == 1 && length * bytes <= VECTOR) {
+        int64_t whole = rb_min(count, (readable + gap - VECTOR / bytes) / gap);
+        for (; i < whole; i++) {
+            __builtin_prefetch(x + i * gap * bytes + READ_AHEAD);
+            positions[i] =
+                first_greatest_in_vector(x + i * gap * bytes, length * bytes, ordering, bytes);
         }
-        if (groups->mask.data) {
-            write_tile(groups->mask, first * slab_length, count * slab_length, winners,
-                       count * columns.length);
-        }
+    }
+#endif
+    for (; i < count; i++) {
+        __builtin_prefetch(x + i * gap * bytes + READ_AHEAD);
+        positions[i] = first_greatest(x + i * gap * bytes, length, stride, ordering, bytes);
     }
 }
 
+static void find_positions(const rb_groups *groups, int64_t first, int64_t count, int64_t gap,
+                           int64_t readable, int64_t *positions) {
+    const char *x = groups->x + first * groups->x_bytes;
+    switch (groups->x_bytes) {
+    case 1: find_positions_as(1, groups, x, count, gap, readable, positions); break;
+    case 2: find_positions_as(2, groups, x, count, gap, readable, positions); break;
+    case 4: find_positions_as(4, groups, x, count, gap, readable, positions); break;
+    default: find_positions_as(8, groups, x, count, gap, readable, positions); break;
+    }
+}
+
+// Short groups are taken a tile at a time, so that each step is a tight loop and they share a
+// memset.
 void RB_ISA(rb_search_tiles)(void *job, int64_t begin, int64_t end, int worker) {
     const rb_groups *groups = job;
-    switch (groups->x_bytes) {
-    case 1: search_tiles_as(1, groups, begin, end); break;
-    case 2: search_tiles_as(2, groups, begin, end); break;
-    case 4: search_tiles_as(4, groups, begin, end); break;
-    default: search_tiles_as(8, groups, begin, end); break;
+    const int64_t columns = groups->axes[0].length, slab = columns * groups->length;
+    const int64_t tile_slabs = TILE_BYTES / (slab * rb_max(groups->x_bytes, groups->mask.bytes));
+    int64_t positions[TILE_BYTES];
+    for (int64_t first = begin; first < end; first += tile_slabs) {
+        int64_t count = rb_min(tile_slabs, end - first);
+        for (int64_t column = 0; column < columns; column++) {
+            find_positions(groups, first * slab + column, count, slab, (end - first) * slab,
+                           positions + column * count);
+        }
+        if (groups->clears) {
+            clear_run_early(groups->mask, first * slab, count * slab, 1, READ_AHEAD);
+        }
+        for (int64_t column = 0; column < columns; column++) {
+            crown_along(groups, rb_group_start(groups, first * columns + column),
+                        groups->axes[1].stride, count, positions + column * count);
+        }
     }
 }

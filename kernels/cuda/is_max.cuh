@@ -53,14 +53,12 @@ template <class T> struct Leader {
             *this = {challenger, at};
         }
     }
-
-    // For a challenger that may be earlier.
-    __device__ void merge(Leader other) {
-        if (other.key > key || (other.key == key && other.step < step)) {
-            *this = other;
-        }
-    }
 };
+
+// For leaders in any order.
+template <class T> __device__ Leader<T> rb_better(Leader<T> a, Leader<T> b) {
+    return a.key > b.key || (a.key == b.key && a.step < b.step) ? a : b;
+}
 
 constexpr int NO_STEP = INT32_MAX;
 

@@ -5,7 +5,7 @@
 namespace {
 
 constexpr int LEAST_STEPS = 16; // for a thread, to be worth merging with others
-constexpr int BLOCKS_PER_MULTIPROCESSOR = 16;
+constexpr int BLOCKS_PER_MULTIPROCESSOR = 8;
 
 constexpr int widest_pack(int bytes) { return bytes == 1 ? 8 : VECTOR / bytes; }
 
@@ -14,17 +14,28 @@ struct Share {
     rb_offsets start; // of the pack's first group
     int64_t begin;    // the part's first position
     int first, count, gap;
+};
 
-    template <int N> __device__ rb_offsets at(const rb_groups &groups, int step) const {
-        int rank = N > 1 ? 1 : groups.reduced_rank;
-        return rb_advance(start, rb_walk(rb_reduced_axes(&groups), rank, begin + step), 1);
+// Where the steps of a share lie, relative to `origin`. Along one axis that takes no division.
+template <bool ONE_AXIS> struct Path {
+    const rb_groups &groups;
+    int64_t begin;
+    rb_offsets origin;
+
+    __device__ Path(const rb_groups &groups, const Share &share)
+        : groups(groups), begin(share.begin),
+          origin(rb_advance(share.start, rb_reduced_axes(&groups)->stride, ONE_AXIS ? begin : 0)) {}
+
+    __device__ rb_offsets at(unsigned step) const {
+        return rb_walk(rb_reduced_axes(&groups), ONE_AXIS ? 1 : groups.reduced_rank,
+                       ONE_AXIS ? step : begin + step);
     }
 };
 
-// Gives each thread the best of those that walk the same pack, which are `across` threads apart.
-template <class T, int N> __device__ void merge_down(Leader<T> (&best)[N], int across) {
+// Gives each thread the best of the `down` threads that walk its pack.
+template <class T, int N> __device__ void merge_down(Leader<T> (&best)[N], int down) {
     __shared__ Leader<T> leaders[N][BLOCK];
-    for (int gap = BLOCK / 2; gap >= across; gap /= 2) {
+    for (int gap = BLOCK / 2; gap * down >= BLOCK; gap /= 2) {
 #pragma unroll
         for (int k = 0; k < N; k++) {
             leaders[k][threadIdx.x] = best[k];
@@ -32,18 +43,19 @@ template <class T, int N> __device__ void merge_down(Leader<T> (&best)[N], int a
         __syncthreads();
 #pragma unroll
         for (int k = 0; k < N; k++) {
-            best[k].merge(leaders[k][threadIdx.x ^ gap]);
+            best[k] = rb_better(best[k], leaders[k][threadIdx.x ^ gap]);
         }
         __syncthreads();
     }
 }
 
 // Short groups have many 1s, so they go out with the zeros. M is the mask's element.
-template <class M, class T, int N>
-__device__ void write_mask(const rb_groups &groups, const Share &share,
+template <class M, class T, int N, class Path>
+__device__ void write_mask(const rb_groups &groups, const Share &share, const Path &path,
                            const Leader<T> (&best)[N]) {
     using P = Pack<M, N>;
     const Word<M> one = groups.parts == 1 ? groups.mask.one : 0;
+    M *mask = reinterpret_cast<M *>(groups.mask.data) + path.origin.mask;
 #pragma unroll 1
     for (int step = share.first; step < share.count; step += share.gap) {
         P pack = {};
@@ -53,8 +65,33 @@ __device__ void write_mask(const rb_groups &groups, const Share &share,
                 pack.words[k / P::PER_WORD] |= one << (k % P::PER_WORD * 8 * sizeof(M));
             }
         }
-        M *row = reinterpret_cast<M *>(groups.mask.data) + share.at<N>(groups, step).mask;
-        *reinterpret_cast<P *>(row) = pack;
+        *reinterpret_cast<P *>(mask + path.at(step).mask) = pack;
+    }
+}
+
+// Finds the best of each of the pack's groups in the part, and writes the part's mask.
+template <bool ONE_AXIS, class T, int N>
+__device__ void search(const rb_groups &groups, const Share &share, Leader<T> (&best)[N]) {
+    const Path<ONE_AXIS> path(groups, share);
+    const T *x = reinterpret_cast<const T *>(groups.x) + path.origin.x;
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+        best[k] = Leader<T>::from(0);
+    }
+    read_packs<Pack<T, N>, N == 1 && ONE_AXIS ? 2 * IN_FLIGHT : IN_FLIGHT>(
+        share.first, share.count, share.gap, [&](int step) { return x + path.at(step).x; },
+        [&](Pack<T, N> pack, int step) {
+#pragma unroll
+            for (int k = 0; k < N; k++) {
+                best[k].challenge(pack.key(k, groups.ordering), step);
+            }
+        });
+    merge_down(best, share.gap);
+    switch (groups.clears ? groups.mask.bytes : 0) {
+    case 1: write_mask<uint8_t>(groups, share, path, best); break;
+    case 2: write_mask<uint16_t>(groups, share, path, best); break;
+    case 4: write_mask<uint32_t>(groups, share, path, best); break;
+    case 8: write_mask<uint64_t>(groups, share, path, best); break;
     }
 }
 
@@ -69,28 +106,11 @@ __global__ __launch_bounds__(BLOCK, 4) void search_columns(const __grid_constant
         (int64_t{blockIdx.x % blocks_across} * across + (threadIdx.x & (across - 1))) * N;
     const int count = group < groups.count ? rb_min(groups.part_length, groups.length - begin) : 0;
     const Share share = {rb_group_start(&groups, group), begin, down, count, BLOCK >> across_bits};
-
     Leader<T> best[N];
-#pragma unroll
-    for (int k = 0; k < N; k++) {
-        best[k] = Leader<T>::from(0);
-    }
-    read_packs<Pack<T, N>, N == 1 ? 2 * IN_FLIGHT : IN_FLIGHT>(
-        share.first, share.count, share.gap,
-        [&](int step) { return groups.x + share.at<N>(groups, step).x * sizeof(T); },
-        [&](Pack<T, N> pack, int step) {
-#pragma unroll
-            for (int k = 0; k < N; k++) {
-                best[k].challenge(pack.key(k, groups.ordering), step);
-            }
-        });
-    merge_down(best, across);
-
-    switch (groups.clears ? groups.mask.bytes : 0) {
-    case 1: write_mask<uint8_t>(groups, share, best); break;
-    case 2: write_mask<uint16_t>(groups, share, best); break;
-    case 4: write_mask<uint32_t>(groups, share, best); break;
-    case 8: write_mask<uint64_t>(groups, share, best); break;
+    if (N > 1 || groups.reduced_rank == 1) {
+        search<true>(groups, share, best);
+    } else {
+        search<false>(groups, share, best);
     }
     if (down > 0 || count == 0) {
         return;

@@ -5,11 +5,6 @@
 
 namespace {
 
-constexpr int ROW_LOADS = 4; // by a thread
-constexpr int SEGMENT_LOADS = 4;
-constexpr int LEAST_ROUNDS = 4;
-constexpr int MOST_PARTS = 16384;
-
 // The best of this thread's share of a run.
 template <class T>
 __device__ Leader<T> scan_run(Team team, const T *x, int length, int64_t stride,
@@ -33,7 +28,7 @@ __device__ Leader<T> scan_run(Team team, const T *x, int length, int64_t stride,
     read_packs<Pack<T, 1>, IN_FLIGHT>(
         team.rank, loose, team.size, [&](int i) { return x + loose_step(i) * stride; },
         [&](Pack<T, 1> pack, int i) {
-            best.merge({pack.key(0, ordering), loose_step(i)});
+            best = rb_better(best, {pack.key(0, ordering), loose_step(i)});
         });
     return best;
 }
@@ -80,21 +75,31 @@ __launch_bounds__(BLOCK, ONE_RUN ? 4 : 3) void search_rows(const __grid_constant
     }
 }
 
-template <class T>
-__device__ rb_candidate search_span(Team team, const rb_groups &groups, rb_span span) {
+template <class T> __device__ rb_candidate search_span(const rb_groups &groups, rb_span span) {
+    const Team block(BLOCK_BITS);
     rb_offsets start = rb_walk(groups.axes + 1, 1, span.begin);
-    return team.best(search_run<T>(team, groups, start, span.end - span.begin));
+    return block.best(search_run<T>(block, groups, start, span.end - span.begin));
 }
 
-// The block's segments that are too long for its teams.
+__device__ void clear_span(Team team, const rb_groups &groups, int64_t begin, int length) {
+    int64_t stride = groups.axes[1].stride.mask;
+    if (groups.clears) {
+        clear_run(team, groups.mask, begin * stride, length, stride);
+    }
+}
+
+// The whole block takes each of its segments that was too long for a team.
 template <class T>
 __device__ __noinline__ void search_outliers(const rb_groups &groups, int team_bits,
-                                             int longest_for_team) {
-    const int64_t teams = BLOCK >> team_bits, first = blockIdx.x * teams;
-    for (int64_t segment = first; segment < rb_min(first + teams, groups.count); segment++) {
-        rb_span span = rb_segment_span(&groups, segment);
-        if (span.end - span.begin > longest_for_team) {
-            rb_candidate best = search_span<T>(Team(BLOCK_BITS), groups, rb_lead_of(&groups, span));
+                                             bool is_outlier) {
+    __shared__ bool outliers[BLOCK];
+    outliers[threadIdx.x] = is_outlier;
+    __syncthreads();
+    for (int thread = 0; thread < BLOCK; thread += 1 << team_bits) {
+        if (outliers[thread]) {
+            int64_t segment = (int64_t{blockIdx.x} * BLOCK + thread) >> team_bits;
+            rb_span span = rb_segment_span(&groups, segment);
+            rb_candidate best = search_span<T>(groups, rb_lead_of(&groups, span));
             if (threadIdx.x == 0) {
                 rb_report_lead(&groups, segment, span, best);
             }
@@ -102,20 +107,39 @@ __device__ __noinline__ void search_outliers(const rb_groups &groups, int team_b
     }
 }
 
-// A team takes one segment, unless that is far longer than the mean, which its size suits.
+// A team, whose size suits the mean, reads one segment. The block's segments adjoin, so it writes
+// their zeros as one run unless there is an outlier among them.
 template <class T>
-__global__ __launch_bounds__(BLOCK, 4) void search_leads(const __grid_constant__ rb_groups groups,
+__global__ __launch_bounds__(BLOCK, 5) void search_leads(const __grid_constant__ rb_groups groups,
                                                          int team_bits, int longest_for_team) {
+    __shared__ rb_span of_block;
     const Team team(team_bits);
+    const rb_span span = rb_segment_span(&groups, rb_min(team.item(), groups.count - 1));
     const bool exists = team.item() < groups.count;
-    const rb_span span = exists ? rb_segment_span(&groups, team.item()) : rb_span{};
-    const bool fits = span.end - span.begin <= longest_for_team;
-    rb_candidate best = search_span<T>(team, groups, fits ? span : rb_span{});
-    if (exists && fits && team.rank == 0) {
-        rb_crown(&groups, rb_walk(groups.axes, 1, team.item()), best.position);
+    const bool is_outlier = exists && span.end - span.begin > longest_for_team;
+    const int length = exists && !is_outlier ? span.end - span.begin : 0;
+    if (threadIdx.x == 0) {
+        of_block.begin = span.begin;
+    } else if (threadIdx.x == BLOCK - 1) {
+        of_block.end = span.end;
     }
-    if (__syncthreads_or(!fits)) {
-        search_outliers<T>(groups, team_bits, longest_for_team);
+    const int64_t stride = groups.axes[1].stride.x;
+    const T *x = reinterpret_cast<const T *>(groups.x) + span.begin * stride;
+    const int step = team.best(scan_run(team, x, length, stride, groups.ordering)).step;
+
+    const bool has_outliers = __syncthreads_or(is_outlier);
+    if (has_outliers) {
+        clear_span(team, groups, span.begin, length);
+    } else {
+        clear_span(Team(BLOCK_BITS), groups, of_block.begin,
+                   rb_max(of_block.end - of_block.begin, 0));
+    }
+    __syncthreads();
+    if (exists && !is_outlier && team.rank == 0) {
+        rb_crown(&groups, rb_walk(groups.axes, 1, team.item()), length ? span.begin + step : -1);
+    }
+    if (has_outliers) {
+        search_outliers<T>(groups, team_bits, is_outlier);
     }
 }
 
@@ -123,7 +147,7 @@ template <class T>
 __global__ __launch_bounds__(BLOCK, 4) void search_rests(const __grid_constant__ rb_groups groups) {
     int64_t segment;
     rb_span rest = rb_rest_in(&groups, blockIdx.x, &segment);
-    rb_candidate best = search_span<T>(Team(BLOCK_BITS), groups, rest);
+    rb_candidate best = search_span<T>(groups, rest);
     if (threadIdx.x == 0) {
         rb_relays(&groups)[blockIdx.x].segment = segment;
         rb_relays(&groups)[blockIdx.x].rest = best;
@@ -147,9 +171,10 @@ int elements_per_load(const rb_groups &groups) {
     return rb_reduced_axes(&groups)->stride.x == 1 ? VECTOR / groups.x_bytes : 1;
 }
 
+// A round of loads for each thread, or two if they are only of single elements.
 int row_team_bits(const rb_groups &groups) {
-    int64_t loads = rb_ceil_div(rb_reduced_axes(&groups)->length, elements_per_load(groups));
-    return team_bits_for(rb_ceil_div(loads, ROW_LOADS));
+    int per_thread = IN_FLIGHT * rb_max(elements_per_load(groups), 2);
+    return team_bits_for(rb_ceil_div(rb_reduced_axes(&groups)->length, per_thread));
 }
 
 } // namespace
@@ -157,11 +182,13 @@ int row_team_bits(const rb_groups &groups) {
 // Parts are small enough for the last wave of blocks to matter little, and few enough for one block
 // to compare.
 int64_t rb_row_part_length(const rb_device *device, const rb_groups &groups) {
-    int64_t one_round = int64_t{IN_FLIGHT} * elements_per_load(groups) << row_team_bits(groups);
-    int64_t threads = int64_t{device->multiprocessors} * 32768;
-    int64_t parts = rb_min(rb_ceil_div(threads >> row_team_bits(groups), groups.count), MOST_PARTS);
-    return rb_round_up(rb_max(rb_ceil_div(groups.length, parts), LEAST_ROUNDS * one_round),
-                       one_round);
+    constexpr int BLOCKS_PER_MULTIPROCESSOR = 128, MOST_PARTS = 1 << 14, LEAST_ROUNDS = 2;
+    int team_bits = row_team_bits(groups);
+    int64_t teams =
+        int64_t{device->multiprocessors} * BLOCKS_PER_MULTIPROCESSOR * BLOCK >> team_bits;
+    int64_t parts = rb_min(rb_ceil_div(teams, groups.count), MOST_PARTS);
+    int64_t round = IN_FLIGHT * elements_per_load(groups) << team_bits;
+    return rb_max(rb_ceil_div(groups.length, parts * round), LEAST_ROUNDS) * round;
 }
 
 rowbin_status rb_search_rows(rb_call *call, const rb_groups &groups) {
@@ -180,9 +207,10 @@ int64_t rb_segment_part_length(const rb_device *device, const rb_groups &groups)
 }
 
 rowbin_status rb_search_segments(rb_call *call, const rb_groups &groups) {
-    int per_load = elements_per_load(groups);
-    int team_bits = team_bits_for(groups.length / groups.count / (SEGMENT_LOADS * per_load));
-    int longest_for_team = rb_min(16 * IN_FLIGHT * per_load << team_bits, groups.part_length);
+    constexpr int MOST_ROUNDS = 16;
+    int per_thread = IN_FLIGHT * elements_per_load(groups);
+    int team_bits = team_bits_for(groups.length / groups.count / per_thread);
+    int longest_for_team = rb_min(MOST_ROUNDS * per_thread << team_bits, groups.part_length);
     RB_TRY(launch(call, for_size(groups.x_bytes, [](auto t) { return search_leads<decltype(t)>; }),
                   grid_of_teams(groups.count, team_bits), groups, team_bits, longest_for_team));
     if (groups.parts == 1) {

@@ -34,11 +34,11 @@ struct Team {
     __device__ void sync() const { size > WARP ? __syncthreads() : __syncwarp(); }
 
     // The team's first thread gets the answer, after all that the team has written.
-    __device__ rb_candidate best(rb_candidate mine) const {
+    template <class Contender> __device__ Contender best(Contender mine) const {
         __syncwarp();
         mine = best_in_lanes(mine, min(size, WARP));
         if (size > WARP) {
-            __shared__ rb_candidate of_warp[BLOCK / WARP];
+            __shared__ Contender of_warp[BLOCK / WARP];
             __syncthreads();
             if (lane_id() == 0) {
                 of_warp[threadIdx.x / WARP] = mine;
@@ -52,11 +52,13 @@ struct Team {
     }
 
   private:
-    static __device__ rb_candidate best_in_lanes(rb_candidate mine, int lanes) {
+    template <class Contender>
+    static __device__ Contender best_in_lanes(Contender mine, int lanes) {
 #pragma unroll 1
         for (int gap = lanes / 2; gap > 0; gap /= 2) {
-            mine = rb_better(mine, {__shfl_xor_sync(ALL_LANES, mine.key, gap),
-                                    __shfl_xor_sync(ALL_LANES, mine.position, gap)});
+            auto [key, place] = mine;
+            mine = rb_better(mine, Contender{__shfl_xor_sync(ALL_LANES, key, gap),
+                                             __shfl_xor_sync(ALL_LANES, place, gap)});
         }
         return mine;
     }
@@ -77,15 +79,25 @@ struct Stretch {
 // No run is longer, so that its bytes fit an int.
 constexpr int64_t LONGEST_RUN = 1 << 26;
 
+template <class T>
+__device__ void clear_spaced(Team team, char *first, int length, int64_t stride) {
+    T *element = reinterpret_cast<T *>(first) + team.rank * stride;
+#pragma unroll 1
+    for (int i = team.rank; i < length; i += team.size, element += team.size * stride) {
+        *element = 0;
+    }
+}
+
 __device__ inline void clear_run(Team team, rb_mask mask, int64_t offset, int length,
                                  int64_t stride) {
     char *first = mask.data + offset * mask.bytes;
     if (stride != 1) {
-#pragma unroll 1
-        for (int i = team.rank; i < length; i += team.size) {
-            rb_store_bits(first, mask.bytes, i * stride, 0);
+        switch (mask.bytes) {
+        case 1: return clear_spaced<uint8_t>(team, first, length, stride);
+        case 2: return clear_spaced<uint16_t>(team, first, length, stride);
+        case 4: return clear_spaced<uint32_t>(team, first, length, stride);
+        default: return clear_spaced<uint64_t>(team, first, length, stride);
         }
-        return;
     }
     Stretch stretch(first, length * mask.bytes);
 #pragma unroll 1

@@ -7,7 +7,7 @@
 
 enum {
     SHORTEST_RUN = 16,      // of several in a group; shorter ones cost more to find than to read
-    LONGEST_TILED = 64,     // longer groups are better shared among threads
+    LONGEST_TILED = 128,    // longer groups are better shared among threads
     FEW_ELEMENTS = 1 << 16, // for which a second pass costs more than any order of stores
     CACHE_LINE = 64,
 };
@@ -74,20 +74,23 @@ static bool arrange_as_tiles(rb_groups *groups) {
     return suits;
 }
 
-// If the groups suit rows, puts their tightest axis first.
+// The groups suit rows if a reduced axis is long enough and tighter than every kept one. If so,
+// this puts the tightest such first.
 static bool arrange_as_rows(rb_groups *groups) {
-    rb_axis *axes = groups->axes + groups->kept_rank, *tightest = axes;
-    for (int axis = 1; axis < groups->reduced_rank; axis++) {
-        tightest = rb_spacing(axes[axis]) < rb_spacing(*tightest) ? &axes[axis] : tightest;
+    rb_axis *axes = groups->axes + groups->kept_rank, *tightest = NULL;
+    for (int axis = 0; axis < groups->reduced_rank; axis++) {
+        bool long_enough = groups->reduced_rank == 1 || axes[axis].length >= SHORTEST_RUN;
+        if (long_enough &&
+            rb_spacing(axes[axis]) <= rb_spacing(tightest ? *tightest : groups->axes[0])) {
+            tightest = &axes[axis];
+        }
     }
-    rb_axis run = *tightest;
-    bool suits = rb_spacing(run) <= rb_spacing(groups->axes[0]) &&
-                 (groups->reduced_rank == 1 || run.length >= SHORTEST_RUN);
-    if (suits) {
+    if (tightest) {
+        rb_axis run = *tightest;
         *tightest = axes[0];
         axes[0] = run;
     }
-    return suits;
+    return tightest;
 }
 
 static rb_regime choose_regime(rb_groups *groups) {
@@ -97,14 +100,22 @@ static rb_regime choose_regime(rb_groups *groups) {
     return arrange_as_tiles(groups) ? RB_TILES : arrange_as_rows(groups) ? RB_ROWS : RB_COLUMNS;
 }
 
-// A kernel writes zeros in the order that it reads. Where that would scatter them, a fill goes
-// first, unless it would wipe the input.
+// A kernel writes zeros in the order that it reads.
+static bool clears_whole_lines(const rb_groups *groups) {
+    rb_axis reduced = *rb_reduced_axes(groups);
+    rb_axis along = groups->regime == RB_COLUMNS ? groups->axes[0] : reduced;
+    // Strips of long columns would share the lines at their edges, and write them at far-apart
+    // times.
+    bool splits_lines = groups->regime == RB_COLUMNS && groups->parts > 1 &&
+                        reduced.stride.mask * groups->mask.bytes % CACHE_LINE != 0;
+    return groups->regime == RB_TILES ||
+           (along.stride.mask == 1 && along.length * groups->mask.bytes >= CACHE_LINE &&
+            !splits_lines);
+}
+
+// Otherwise a fill goes first, which in place would wipe the input.
 static bool kernel_should_clear(const rb_is_max_request *request, const rb_groups *groups) {
-    rb_axis along = groups->regime == RB_COLUMNS ? groups->axes[0] : *rb_reduced_axes(groups);
-    bool writes_whole_lines =
-        groups->regime == RB_TILES ||
-        (along.stride.mask == 1 && along.length * groups->mask.bytes >= CACHE_LINE);
-    return writes_whole_lines || request->x.count <= FEW_ELEMENTS ||
+    return clears_whole_lines(groups) || request->x.count <= FEW_ELEMENTS ||
            request->mask.data == request->x.data;
 }
 
@@ -144,9 +155,9 @@ void rb_plan_groups(const rb_device *device, const rb_is_max_request *request, r
         return;
     }
     groups->regime = request->has_offsets ? RB_SEGMENTS : choose_regime(groups);
-    groups->clears = groups->mask.data && kernel_should_clear(request, groups);
     groups->part_length = rb_is_max_part_length(device, groups);
     groups->parts = rb_max(rb_ceil_div(groups->length, groups->part_length), 1);
+    groups->clears = groups->mask.data && kernel_should_clear(request, groups);
 }
 
 size_t rb_groups_scratch_bytes(const rb_groups *groups) {
