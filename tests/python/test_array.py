@@ -52,6 +52,7 @@ def test_host_exports_share_memory_and_are_read_only():
         assert np.shares_memory(export, array.numpy())
         assert export.ctypes.data % 64 == 0
         assert not export.flags.writeable
+    assert not staged(features()).to_dense().numpy().flags.writeable
 
 
 def test_both_capsule_kinds_go_out():

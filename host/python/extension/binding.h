@@ -71,7 +71,7 @@ int add_view_type(PyObject *module);
 PyObject *view_create(const rowbin_array *array, bool read_only, keeper *keeper);
 // Takes ownership of a DLPack tensor, ours or not. NULL gives None.
 PyObject *view_adopt(rowbin_export *exported);
-PyObject *view_to_capsule(PyObject *self, PyObject *versioned);
+PyObject *view_to_capsule(PyObject *self, PyObject *args);
 
 // "O&" converters.
 int as_array(PyObject *view_or_none, void *to); // into a const rowbin_array *

@@ -107,7 +107,11 @@ static void destroy_if_unused(PyObject *capsule) {
     }
 }
 
-PyObject *view_to_capsule(PyObject *self, PyObject *versioned) {
+PyObject *view_to_capsule(PyObject *self, PyObject *args) {
+    int versioned, read_only;
+    if (!PyArg_ParseTuple(args, "pp", &versioned, &read_only)) {
+        return NULL;
+    }
     const view *source = (view *)self;
     rowbin_array array = source->array;
     size_t extent_bytes = 2 * sizeof(int64_t) * array.ndim;
@@ -117,17 +121,16 @@ PyObject *view_to_capsule(PyObject *self, PyObject *versioned) {
     }
     array.shape = memcpy(lent->shape_and_strides, source->shape_and_strides, extent_bytes);
     array.strides = array.shape + array.ndim;
-    if (versioned == Py_True) {
+    if (versioned) {
         lent->versioned = (rowbin_export){.dlpack_major = 1,
                                           .manager = source->keeper,
                                           .deleter = end_versioned_loan,
-                                          .flags = source->read_only ? ROWBIN_EXPORT_READ_ONLY : 0,
+                                          .flags = read_only ? ROWBIN_EXPORT_READ_ONLY : 0,
                                           .array = array};
     } else {
         lent->legacy = (legacy_tensor){array, source->keeper, end_legacy_loan};
     }
-    PyObject *capsule =
-        PyCapsule_New(lent, versioned == Py_True ? VERSIONED : LEGACY, destroy_if_unused);
+    PyObject *capsule = PyCapsule_New(lent, versioned ? VERSIONED : LEGACY, destroy_if_unused);
     if (capsule) {
         keeper_retain(source->keeper);
     } else {

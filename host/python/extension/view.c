@@ -152,7 +152,7 @@ int add_view_type(PyObject *module) {
                                        {"read_only", .get = get_read_only},
                                        {0}};
     static PyMethodDef methods[] = {
-        FUNCTION(recast), {"to_capsule", view_to_capsule, METH_O, NULL}, {0}};
+        FUNCTION(recast), {"to_capsule", view_to_capsule, METH_VARARGS, NULL}, {0}};
     static PyType_Slot slots[] = {
         {Py_tp_dealloc, view_destroy}, {Py_tp_getset, attributes}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {"rowbin._core.View", sizeof(view), 2 * sizeof(int64_t),

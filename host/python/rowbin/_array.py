@@ -52,7 +52,7 @@ class Array:
         return device_name(self._view.ordinal)
 
     def numpy(self) -> NDArray[Any]:
-        """The same memory if it is the host's, else a copy."""
+        """Read-only: the same memory if it is the host's, else a copy."""
         return as_numpy(to_host(self._view))
 
     def tolist(self) -> Any:
@@ -89,7 +89,8 @@ class Array:
             view = to_host(view)
         elif copy:
             view = copy_to(DEVICES[view.ordinal], view)
-        return view.to_capsule(max_version is not None and max_version[0] >= 1)
+        versioned = max_version is not None and max_version[0] >= 1
+        return view.to_capsule(versioned, view is self._view)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.numpy(), self._view.ordinal)

@@ -241,13 +241,16 @@ class Jax(Runtime):
     def index_dtype(self) -> str:
         return str(self.jax.dtypes.canonicalize_dtype(np.int64))
 
-    def empty(self, shape: tuple[int, ...], dtype: str, ordinal: int) -> Any:
+    def require_kept(self, dtype: str) -> None:
         kept = self.jax.dtypes.canonicalize_dtype(_dtypes.numpy_dtype(dtype))
         if kept.name != dtype:
             raise TypeError(
                 f"JAX would narrow this {dtype} result: turn on jax_enable_x64, or ask for "
                 f"dtype={kept.name!r}"
             )
+
+    def empty(self, shape: tuple[int, ...], dtype: str, ordinal: int) -> Any:
+        self.require_kept(dtype)
         return super().empty(shape, dtype, ordinal)
 
     def result(self, made: Any) -> Any:
