@@ -17,6 +17,7 @@ def way_in(request, monkeypatch):
     """Before 2.10, torch has no C exchange API."""
     if request.param == "dlpack":
         monkeypatch.setattr(_runtimes.RUNTIMES[torch.Tensor], "exchange", None)
+        monkeypatch.setattr(_runtimes.RUNTIMES[torch.Tensor], "quick_is_max", None)
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.bfloat16, torch.float64], ids=str)

@@ -52,26 +52,76 @@ static PyObject *is_max(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-// (context, exchange, x, axis, mask), for two tensors of a runtime with DLPack's exchange API. On a
-// small tensor, making views and finding the stream from Python would cost as much as the launch.
-static PyObject *exchange_is_max(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    if (count != 5) {
-        return PyErr_Format(PyExc_TypeError, "expected 5 arguments, got %zd", count);
-    }
+// `name` keeps the interned `text` from one call to the next.
+static PyObject *attribute(PyObject *object, const char *text, PyObject **name) {
+    *name = *name ? *name : PyUnicode_InternFromString(text);
+    return *name ? PyObject_GetAttr(object, *name) : NULL;
+}
+
+// False for a tensor that DLPack cannot describe as it stands, or that is on no device of ours.
+static bool describe(const exchange_api *exchange, PyObject *tensor, rowbin_array *array) {
+    static PyObject *name;
+    PyObject *is_neg = attribute((PyObject *)Py_TYPE(tensor), "is_neg", &name);
+    PyObject *negated = is_neg ? PyObject_CallFunctionObjArgs(is_neg, tensor, NULL) : NULL;
+    bool described = negated == Py_False && exchange->describe_tensor(tensor, array) == 0;
+    Py_XDECREF(negated);
+    Py_XDECREF(is_neg);
+    PyErr_Clear();
+    return described &&
+           (array->device.type == ROWBIN_DEVICE_CUDA || array->device.type == ROWBIN_DEVICE_CPU);
+}
+
+// Devices, and so their contexts, are never closed.
+static bool find_context(PyObject *devices, int ordinal, handle *context) {
+    static PyObject *name;
+    PyObject *key = PyLong_FromLong(ordinal);
+    PyObject *device = key ? PyObject_GetItem(devices, key) : NULL;
+    PyObject *capsule = device ? attribute(device, "context", &name) : NULL;
+    bool found = capsule && as_context(capsule, context);
+    Py_XDECREF(capsule);
+    Py_XDECREF(device);
+    Py_XDECREF(key);
+    return found;
+}
+
+static PyObject *mark_winners(const exchange_api *exchange, PyObject *devices,
+                              rowbin_is_max_args args, PyObject *mask) {
+    const rowbin_device where = args.x->device;
+    bool on_gpu = where.type == ROWBIN_DEVICE_CUDA;
     handle context;
-    rowbin_array x, mask;
+    rowbin_array described;
     void *stream = NULL;
-    request request = {.args = {.size = sizeof request.args, .x = &x, .mask = &mask}};
-    const exchange_api *exchange = PyCapsule_GetPointer(args[1], EXCHANGE_CAPSULE);
-    if (!exchange || !as_context(args[0], &context) || !as_axes(args[3], &request) ||
-        exchange->describe_tensor(args[2], &x) != 0 ||
-        exchange->describe_tensor(args[4], &mask) != 0 ||
-        (x.device.type == ROWBIN_DEVICE_CUDA &&
-         exchange->current_stream(x.device.type, x.device.id, &stream) != 0)) {
+    if (!find_context(devices, on_gpu ? where.id : -1, &context) ||
+        exchange->describe_tensor(mask, &described) != 0 ||
+        (on_gpu && exchange->current_stream(where.type, where.id, &stream) != 0)) {
         return NULL;
     }
-    CALL(context.api->is_max(context.object, &request.args, stream, &error));
-    Py_RETURN_NONE;
+    args.mask = &described;
+    CALL(context.api->is_max(context.object, &args, stream, &error));
+    return Py_NewRef(mask);
+}
+
+// A torch tensor's new mask, or None if it must go the general way. On a small tensor, as in a
+// router's step, making views and finding the stream from Python would cost more than the launch.
+static PyObject *torch_is_max(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    enum { EXCHANGE, EMPTY_LIKE, DEVICES, TENSOR, AXIS, ARGUMENTS };
+    if (count != ARGUMENTS) {
+        return PyErr_Format(PyExc_TypeError, "expected %d arguments, got %zd", ARGUMENTS, count);
+    }
+    rowbin_array x;
+    request request = {.args = {.size = sizeof request.args, .x = &x}};
+    const exchange_api *exchange = PyCapsule_GetPointer(args[EXCHANGE], EXCHANGE_CAPSULE);
+    if (!exchange || !as_axes(args[AXIS], &request)) {
+        return NULL;
+    }
+    if (!describe(exchange, args[TENSOR], &x)) {
+        Py_RETURN_NONE;
+    }
+    // The exchange API can allocate too, but record_stream does nothing for such a tensor.
+    PyObject *mask = PyObject_CallFunctionObjArgs(args[EMPTY_LIKE], args[TENSOR], NULL);
+    PyObject *marked = mask ? mark_winners(exchange, args[DEVICES], request.args, mask) : NULL;
+    Py_XDECREF(mask);
+    return marked;
 }
 
 static PyObject *fill_is_max(PyObject *module, PyObject *args) {
@@ -90,6 +140,6 @@ static PyObject *fill_is_max(PyObject *module, PyObject *args) {
 
 PyMethodDef is_max_functions[] = {
     FUNCTION(is_max),
-    {"exchange_is_max", (PyCFunction)(void (*)(void))exchange_is_max, METH_FASTCALL, NULL},
+    {"torch_is_max", (PyCFunction)(void (*)(void))torch_is_max, METH_FASTCALL, NULL},
     FUNCTION(fill_is_max),
     {0}};

@@ -6,8 +6,8 @@ from . import _core, _dtypes, _shapes
 from ._arguments import integer
 from ._array import as_numpy
 from ._calls import Compute, is_array
-from ._devices import DEVICES, HOST
-from ._runtimes import RUNTIMES, Torch
+from ._devices import HOST
+from ._runtimes import RUNTIMES
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -27,13 +27,10 @@ def is_max(
     between two `offsets`. The lowest index wins a tie, and the first NaN beats everything. `dtype`
     defaults to x's, and `out` may be x itself.
     """
-    runtime = RUNTIMES[type(x)]
-    plain = offsets is None and out is None and dtype is None
-    if plain and type(runtime) is Torch and runtime.is_exchangeable(x):
-        # Per-call cost matters most here, as in a router's step, so C does the rest in one go.
-        mask = runtime.torch.empty_like(x)
-        _core.exchange_is_max(DEVICES[x.get_device()].context, runtime.exchange, x, axis, mask)
-        return mask
+    if offsets is None and out is None and dtype is None:
+        quick = RUNTIMES[type(x)].quick_is_max
+        if quick and (made := quick(x, axis)) is not None:
+            return made
     call = Compute(x, unchecked=unchecked)
     view, segments = call.input("x", x), call.indices("offsets", offsets)
     mask = call.output(out, dtype, _dtypes.name_in(view, "x"), view)

@@ -3,8 +3,9 @@
 No library is imported here. Each is in `sys.modules` by the time one of its arrays arrives.
 """
 
+import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ class Runtime:
 
     # Whether it may touch or free an array before our work is done, as we cannot join its stream.
     needs_wait = True
+    # (x, axis) to a new mask in one step, or to None for an array that it cannot take.
+    quick_is_max: Callable[[Any, Any], Any] | None = None
 
     def stream(self, ordinal: int) -> int | None:
         """The stream on which its views are ready, or None if they are on all."""
@@ -150,20 +153,15 @@ class Torch(Runtime):
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
         self.exchange = getattr(self.torch.Tensor, "__dlpack_c_exchange_api__", None)
+        if self.exchange:
+            self.quick_is_max = functools.partial(
+                _core.torch_is_max, self.exchange, self.torch.empty_like, DEVICES
+            )
 
     def stream(self, ordinal: int) -> int:
         if self.exchange:
             return _core.exchange_stream(self.exchange, ordinal)
         return int(self.torch.cuda.current_stream(ordinal).cuda_stream)
-
-    def is_exchangeable(self, array: Any) -> bool:
-        """Whether the exchange API can describe this tensor as it stands."""
-        return (
-            self.exchange is not None
-            and (array.is_cuda or array.is_cpu)
-            and array.layout is self.torch.strided
-            and not array.is_neg()
-        )
 
     def view(self, name: str, array: Any) -> View:
         if array.layout is not self.torch.strided:
