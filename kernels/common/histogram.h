@@ -163,13 +163,16 @@ RB_INLINE rb_scale rb_scale_of(const rb_histogram *h, int channel) {
     return scale;
 }
 
-// Checks and rounds the value that `row` has in the scale's channel.
-RB_INLINE int32_t rb_quanta(const rb_histogram *h, rb_scale scale, int64_t row, float value) {
-    if (!(fabsf(value) <= scale.bound)) {
-        rb_note_bad_value(h->fault, row, scale.channel);
-        return 0;
-    }
+RB_INLINE bool rb_is_within(rb_scale scale, float value) { return fabsf(value) <= scale.bound; }
+
+RB_INLINE int32_t rb_in_quanta(rb_scale scale, float value) {
     return rb_nearest_whole(value * scale.quanta_per_unit);
+}
+
+RB_INLINE void rb_check_value(const rb_histogram *h, rb_scale scale, int64_t row, float value) {
+    if (!rb_is_within(scale, value)) {
+        rb_note_bad_value(h->fault, row, scale.channel);
+    }
 }
 
 // ---- Sums ---------------------------------------------------------------------------------------

@@ -22,7 +22,7 @@ static size_t table_bytes(const rb_histogram *h) {
 }
 
 static size_t adder_bytes(const rb_histogram *h) {
-    return h->bins.row_ptr ? 0 : rb_dense_workspace_bytes(h);
+    return h->bins.row_ptr ? 0 : rb_dense_batch_bytes(&h->bins);
 }
 
 // In rows. The dense loop clears and reads a table of its own for each node.
@@ -85,7 +85,8 @@ static void merge_spare_tables(void *job, int64_t begin, int64_t end, int worker
 rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace) {
     sharing s = {.histogram = h, .workspace = workspace};
     s.shares = share_count(call->device, h, rb_listed_count(&h->list));
-    s.add_run = h->bins.row_ptr ? RB_PICK_ISA(call, rb_add_sparse_run) : rb_add_dense_run;
+    s.add_run = h->bins.row_ptr ? RB_PICK_ISA(call, rb_add_sparse_run)
+                                : RB_PICK_ISA(call, rb_add_dense_run);
     rb_pool_run(call->device->pool, s.shares, 1, add_share, &s);
     if (s.shares > 1) {
         rb_pool_run(call->device->pool, table_length(h), LEAST_WORK / s.shares, merge_spare_tables,

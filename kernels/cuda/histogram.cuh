@@ -1,13 +1,17 @@
 // What the two kernels that add rows have in common. A block fills a multiprocessor, takes a share
 // of the row list, and adds each node's part of it into a table in shared memory, which it then
-// empties into the sums. Shared memory adds only 32-bit words, so a channel takes two.
+// empties into the sums. Shared memory adds only 32-bit words, so each kernel has its
+// way to hold a wider sum.
 #pragma once
 
 #include "kernels/common/histogram.h"
 #include "kernels/cuda/launch.cuh"
 
 constexpr int ADDING_THREADS = 1024, ADDING_WARPS = ADDING_THREADS / WARP;
-constexpr int PASS_CHANNELS = 2;
+constexpr int PASS_CHANNELS = 2, MOST_PASS_WORDS = 2 * PASS_CHANNELS + 1;
+
+// A table is emptied this often, before its words can lose a sum.
+constexpr int MOST_RUN_ROWS = 1 << 16;
 
 // The channels that one launch adds.
 struct Pass {
@@ -48,12 +52,24 @@ struct Shares {
 
 // Each share takes `blocks` blocks, and is worth starting only for about a node's cost in rows.
 inline Shares share_out(const rb_call *call, const rb_histogram &h, int64_t blocks,
-                        int64_t node_cost) {
+                        int64_t node_cost, int64_t least_waves = 1) {
     int64_t multiprocessors = call->device->multiprocessors;
     int64_t waves = rb_min(rb_ceil_div(8 * blocks, multiprocessors), 8); // so few are left idle
+    waves = rb_clamp(least_waves, waves, 1024);
     int64_t worthwhile = rb_ceil_div(h.list.rows.length, node_cost) + h.list.nodes - 1;
     return {rb_clamp(waves * multiprocessors / blocks, 1, worthwhile), node_cost};
 }
+
+// A row's values in a pass; zero in a channel that the pass lacks.
+struct Quanta {
+    int32_t channels[PASS_CHANNELS];
+
+    __device__ int32_t operator[](int c) const { return channels[c]; }
+    __device__ Quanta of_lane(int lane) const {
+        return {
+            {__shfl_sync(ALL_LANES, channels[0], lane), __shfl_sync(ALL_LANES, channels[1], lane)}};
+    }
+};
 
 // Reads and rounds a row's values in two steps, so that other loads can be issued between them.
 class RowValues {
@@ -75,8 +91,16 @@ class RowValues {
         }
     }
 
-    __device__ int32_t quanta(int c) const {
-        return values[c] == 0 ? 0 : rb_quanta(&h, scales[c], row, values[c]);
+    __device__ Quanta rounded() const {
+        Quanta quanta = {};
+#pragma unroll
+        for (int c = 0; c < PASS_CHANNELS; c++) {
+            if (c < channels && row >= 0) {
+                rb_check_value(&h, scales[c], row, values[c]);
+                quanta.channels[c] = rb_in_quanta(scales[c], values[c]);
+            }
+        }
+        return quanta;
     }
 
   private:
@@ -87,23 +111,10 @@ class RowValues {
     float values[PASS_CHANNELS];
 };
 
-__device__ inline void clear_words(uint32_t *table, int count) {
-    for (int i = threadIdx.x; i < count; i += ADDING_THREADS) {
-        table[i] = 0;
-    }
-}
-
-__device__ inline uint32_t take_word(uint32_t *word) {
-    uint32_t value = *word;
-    *word = 0;
-    return value;
-}
-
 __device__ inline void add_to_sum(rb_sum *sum, int64_t addend) {
     if (addend != 0) {
         atomicAdd(sum, static_cast<rb_sum>(addend));
     }
 }
 
-rowbin_status rb_add_by_feature(rb_call *call, const rb_histogram &h);
 rowbin_status rb_add_by_slot(rb_call *call, const rb_histogram &h);

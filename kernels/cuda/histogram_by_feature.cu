@@ -1,19 +1,18 @@
-// Dense 8-bit bins. A block takes 32 features, and its table is [word][bin][feature], so each
-// feature has a bank of shared memory to itself. The lanes of a warp are always at 32 different
-// features, which means that no two collide, however skewed the bins.
+// Dense bins. A block takes a tile of features, and its table is [word][bin][feature]. With 8-bit
+// ids a tile has 32, so each feature has a bank of shared memory to itself, and the lanes of a warp
+// are always at 32 different ones: no two collide, however skewed the bins. Wider ids trade
+// features for bins.
 #include "kernels/backend/histogram.h"
 
 #include "kernels/cuda/histogram.cuh"
 
 namespace {
 
-constexpr int BINS = 256, COLUMNS = WARP, PLANE = BINS * COLUMNS;
-constexpr int QUAD = 4, MOST_QUADS = COLUMNS / QUAD; // a lane reads four bin ids at once
+constexpr int PLANE = 256 * WARP; // the table's cells
+constexpr int QUAD = 4;           // a lane reads this many ids of a row at once
 
 // One word sums the quanta and may wrap; the other sums their upper halves, which says how often it
-// did. Neither add waits for a result, but the table must be emptied this often.
-constexpr int MOST_ROWS = 1 << 16;
-
+// did. That is more adds than carrying would take, but none of them waits for a result.
 __device__ int64_t joined(uint32_t wrapped, uint32_t upper) {
     return int64_t{static_cast<int32_t>(upper)} * 65536 + (wrapped - (upper << 16));
 }
@@ -21,102 +20,117 @@ __device__ int64_t joined(uint32_t wrapped, uint32_t upper) {
 // Each channel is shifted by a few banks, to spare conflicts while the table is emptied.
 __host__ __device__ constexpr int plane_at(int word) { return word * PLANE + word / 2 * QUAD; }
 
-// A block's features. If there are few, a warp takes more rows at once and repeats the columns.
+// Four ids of a row, of which the first `count` are read and the others are zero.
+template <class Id, bool ALIGNED> struct Quad {
+    static constexpr int ID_BYTES = sizeof(Id);
+    uint32_t words[ID_BYTES];
+
+    __device__ void load(const void *values, int64_t first, int count) {
+        const Id *ids = static_cast<const Id *>(values) + first;
+#pragma unroll
+        for (int w = 0; w < ID_BYTES; w++) {
+            words[w] =
+                ALIGNED && count > 0 ? __ldg(reinterpret_cast<const uint32_t *>(ids) + w) : 0;
+        }
+#pragma unroll
+        for (int i = 0; !ALIGNED && i < QUAD; i++) {
+            words[i * ID_BYTES / 4] |=
+                i < count ? uint32_t{__ldg(ids + i)} << 8 * (i * ID_BYTES % 4) : 0;
+        }
+    }
+
+    // With anything above the id's own bits if it has 16.
+    __device__ uint32_t operator[](int i) const {
+        return ID_BYTES == 1 ? __byte_perm(words[0], 0, 0x4440 + i)
+                             : __byte_perm(words[0], words[ID_BYTES - 1], 0x10 + 0x22 * i);
+    }
+};
+
+// A block's features. If they are few, a warp takes more rows at once and repeats the columns.
 struct Tile {
     int64_t first;
-    int features, quads; // a power of two
+    int columns, features, quads; // `columns` and `quads` are powers of two
 
-    __device__ Tile(const rb_row_wise &bins, int64_t tile)
-        : first(tile * COLUMNS), features(rb_min(bins.features - first, COLUMNS)), quads(1) {
+    __device__ Tile(const rb_row_wise &bins, int64_t tile, int columns)
+        : first(tile * columns), columns(columns), features(rb_min(bins.features - first, columns)),
+          quads(1) {
         while (quads * QUAD < features) {
             quads *= 2;
         }
     }
 };
 
-// The first `count` ids, then zeros.
-template <bool ALIGNED> __device__ uint32_t load_quad(const uint8_t *ids, int count) {
-    if (ALIGNED) {
-        return count > 0 ? __ldg(reinterpret_cast<const uint32_t *>(ids)) : 0;
-    }
-    uint32_t quad = 0;
-#pragma unroll
-    for (int i = 0; i < QUAD; i++) {
-        quad |= i < count ? __ldg(ids + i) << 8 * i : 0;
-    }
-    return quad;
-}
-
 // Lanes that are eight apart have the same four columns, and take them in different turns.
-template <int WORDS>
-__device__ void add_quad(uint32_t *table, uint32_t quad, const uint32_t (&addends)[WORDS]) {
+template <int WORDS, class Ids>
+__device__ void add_quad(uint32_t *table, Tile tile, Ids ids, Quanta quanta, bool has_row) {
 #pragma unroll
     for (int turn = 0; turn < QUAD; turn++) {
-        int i = (turn + lane_id() / MOST_QUADS) % QUAD;
-        uint32_t bin = __byte_perm(quad, 0, 0x4440 + i);
-        uint32_t *cell = table + bin * COLUMNS + (lane_id() % MOST_QUADS * QUAD + i);
+        int i = (turn + lane_id() / 8) % QUAD;
+        uint32_t bin_start = ids[i] * tile.columns % PLANE;
+        uint32_t *cell = table + bin_start + ((lane_id() * QUAD + i) & (tile.columns - 1));
 #pragma unroll
-        for (int word = 0; word < WORDS; word++) {
-            atomicAdd(cell + plane_at(word), addends[word]);
+        for (int c = 0; c < WORDS / 2; c++) {
+            atomicAdd(cell + plane_at(2 * c), quanta[c]);
+            atomicAdd(cell + plane_at(2 * c + 1), quanta[c] >> 16);
+        }
+        if (WORDS % 2 == 1) {
+            atomicAdd(cell + plane_at(WORDS - 1), has_row);
         }
     }
 }
 
-// Each lane of a warp rounds the values of one row, and hands them to the lanes that read its bins.
-template <int WORDS, bool ALIGNED>
+// Each lane of a warp rounds the values of one row, and hands them to the lanes that read its ids.
+template <int WORDS, class Ids>
 __device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_run run,
                         uint32_t *table) {
+    constexpr int MOST_STEPS = WARP / QUAD / Ids::ID_BYTES;
     const int first_feature = lane_id() % tile.quads * QUAD;
     const int first_source = lane_id() / tile.quads, sources_per_step = WARP / tile.quads;
-    const uint8_t *ids = static_cast<const uint8_t *>(h.bins.values) + tile.first + first_feature;
     const int length = static_cast<int>(run.end - run.begin);
     for (int done = threadIdx.x - lane_id(); done < length; done += ADDING_THREADS) {
         int32_t row =
             done + lane_id() < length ? rb_listed_row(&h, run.begin + done + lane_id()) : -1;
         values.load(row);
-        uint32_t quads[MOST_QUADS];
+        Ids ids[MOST_STEPS];
 #pragma unroll
-        for (int step = 0; step < MOST_QUADS; step++) {
+        for (int step = 0; step < MOST_STEPS; step++) {
             uint32_t source_row =
                 __shfl_sync(ALL_LANES, max(row, 0), first_source + step * sources_per_step);
-            quads[step] = load_quad<ALIGNED>(ids + uint64_t{source_row} *
-                                                       static_cast<uint32_t>(h.bins.features),
-                                             step < tile.quads ? tile.features - first_feature : 0);
+            int64_t row_start = uint64_t{source_row} * static_cast<uint32_t>(h.bins.features);
+            ids[step].load(h.bins.values, row_start + (tile.first + first_feature),
+                           step < tile.quads ? tile.features - first_feature : 0);
         }
-        const int32_t quanta[] = {values.quanta(0), values.quanta(1)};
+        const Quanta quanta = values.rounded();
 #pragma unroll
-        for (int step = 0; step < MOST_QUADS; step++) {
-            if (step == tile.quads) {
-                break;
-            }
+        for (int step = 0; step < MOST_STEPS && step < tile.quads; step++) {
             int source = first_source + step * sources_per_step;
-            uint32_t addends[WORDS];
-            addends[WORDS - 1] = done + source < length; // the count, if WORDS is odd
-#pragma unroll
-            for (int c = 0; c < WORDS / 2; c++) {
-                int32_t whole = __shfl_sync(ALL_LANES, quanta[c], source);
-                addends[2 * c] = whole;
-                addends[2 * c + 1] = whole >> 16;
-            }
-            add_quad(table, quads[step], addends);
+            add_quad<WORDS>(table, tile, ids[step], quanta.of_lane(source), done + source < length);
         }
     }
+}
+
+__device__ uint32_t take_word(uint32_t *word) {
+    uint32_t value = *word;
+    *word = 0;
+    return value;
 }
 
 // Eight lanes take two sums of four bins: a balance between whole sectors of global memory, which
 // want one feature, and conflicts in shared memory, which want many.
 __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t node,
                             uint32_t *table) {
-    const int column = threadIdx.x / 8 % COLUMNS, feature = column % (tile.quads * QUAD);
+    const int team = threadIdx.x / 8, column = team % tile.columns;
+    const int feature = column % (tile.quads * QUAD);
     if (feature >= tile.features) {
         return;
     }
     const rb_span slots = rb_feature_slots(&h.bins, tile.first + feature);
-    const int bins = static_cast<int>(rb_min(slots.end - slots.begin, BINS));
+    const int bins = static_cast<int>(rb_min(slots.end - slots.begin, PLANE / tile.columns));
+    const int first_bin = team / tile.columns * 4 + threadIdx.x / 2 % 4;
     for (int sum = threadIdx.x % 2; sum < pass.sums(); sum += 2) {
         rb_sum *sums = rb_node_sums(&h, node) + slots.begin * h.width + pass.place(h, sum);
-        for (int bin = threadIdx.x / 2 % 4 + threadIdx.x / 256 * 4; bin < bins; bin += 16) {
-            uint32_t *word = table + plane_at(2 * sum) + bin * COLUMNS + column;
+        for (int bin = first_bin; bin < bins; bin += ADDING_THREADS / 2 / tile.columns) {
+            uint32_t *word = table + plane_at(2 * sum) + bin * tile.columns + column;
             uint32_t low = take_word(word);
             add_to_sum(sums + bin * h.width,
                        sum < pass.channels ? joined(low, take_word(word + PLANE)) : low);
@@ -124,58 +138,75 @@ __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t
     }
 }
 
+struct Tiling {
+    int tiles, columns;
+};
+
 // Neighbouring blocks take the tiles of one share, so that they read each row at about one time.
-template <int WORDS, bool ALIGNED>
+template <int WORDS, class Ids>
 __global__ void __launch_bounds__(ADDING_THREADS)
     add_by_feature(const __grid_constant__ rb_histogram h, int first_channel, Shares shares,
-                   int tiles) {
+                   Tiling tiling) {
     extern __shared__ uint32_t table[];
     const Pass pass = {first_channel, WORDS / 2, WORDS % 2 == 1};
-    const Tile tile(h.bins, blockIdx.x % tiles);
+    const Tile tile(h.bins, blockIdx.x % tiling.tiles, Ids::ID_BYTES == 1 ? WARP : tiling.columns);
     RowValues values(h, pass);
-    clear_words(table, plane_at(WORDS - 1) + PLANE);
-    for (rb_span left = shares.positions(h, blockIdx.x / tiles); left.begin < left.end;) {
-        rb_run run = rb_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_ROWS));
+    for (int i = threadIdx.x; i < plane_at(WORDS - 1) + PLANE; i += ADDING_THREADS) {
+        table[i] = 0;
+    }
+    for (rb_span left = shares.positions(h, blockIdx.x / tiling.tiles); left.begin < left.end;) {
+        rb_run run = rb_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
         __syncthreads();
-        add_run<WORDS, ALIGNED>(h, values, tile, run, table);
+        add_run<WORDS, Ids>(h, values, tile, run, table);
         __syncthreads();
         empty_table(h, pass, tile, run.node, table);
         left.begin = run.end;
     }
 }
 
-template <bool ALIGNED> auto kernel_for(int words) {
-    decltype(&add_by_feature<1, ALIGNED>) kernels[] = {
-        add_by_feature<1, ALIGNED>, add_by_feature<2, ALIGNED>, add_by_feature<3, ALIGNED>,
-        add_by_feature<4, ALIGNED>, add_by_feature<5, ALIGNED>};
+template <class Ids> auto kernel_for(int words) {
+    decltype(&add_by_feature<1, Ids>) kernels[] = {add_by_feature<1, Ids>, add_by_feature<2, Ids>,
+                                                   add_by_feature<3, Ids>, add_by_feature<4, Ids>,
+                                                   add_by_feature<5, Ids>};
     return kernels[words - 1];
 }
 
-size_t table_bytes(int words) { return (plane_at(words - 1) + PLANE) * sizeof(uint32_t); }
+auto kernel_for(const rb_row_wise &bins, int words) {
+    bool aligned = (reinterpret_cast<uintptr_t>(bins.values) | bins.features) % QUAD == 0;
+    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, false>>(words)
+           : aligned             ? kernel_for<Quad<uint8_t, true>>(words)
+                                 : kernel_for<Quad<uint8_t, false>>(words);
+}
 
-} // namespace
+int table_bytes(int words) { return (plane_at(words - 1) + PLANE) * sizeof(uint32_t); }
 
-rowbin_status rb_add_by_feature(rb_call *call, const rb_histogram &h) {
+rowbin_status add_dense(rb_call *call, const rb_histogram &h, int columns) {
     constexpr int NODE_COST = 1024;
-    const int tiles = static_cast<int>(rb_ceil_div(h.bins.features, COLUMNS));
-    const Shares shares = share_out(call, h, tiles, NODE_COST);
-    const bool aligned = (reinterpret_cast<uintptr_t>(h.bins.values) | h.bins.features) % QUAD == 0;
-    int most_words = 2 * PASS_CHANNELS + 1;
-    while (most_words > 2 &&
-           table_bytes(most_words) > static_cast<size_t>(call->device->shared_bytes)) {
+    const Tiling tiling = {static_cast<int>(rb_ceil_div(h.bins.features, columns)), columns};
+    const Shares shares = share_out(call, h, tiling.tiles, NODE_COST);
+    int most_words = MOST_PASS_WORDS;
+    while (most_words > 2 && table_bytes(most_words) > call->device->shared_bytes) {
         most_words--;
     }
     return for_each_pass(h, most_words, [&](Pass pass) {
-        int words = pass.words();
-        return launch(call, aligned ? kernel_for<true>(words) : kernel_for<false>(words),
-                      {shares.count * tiles, ADDING_THREADS, table_bytes(words)}, h, pass.first,
-                      shares, tiles);
+        size_t bytes = table_bytes(pass.words());
+        return launch(call, kernel_for(h.bins, pass.words()),
+                      {shares.count * tiling.tiles, ADDING_THREADS, bytes}, h, pass.first, shares,
+                      tiling);
     });
 }
+
+} // namespace
 
 size_t rb_adding_workspace_bytes(const rb_device *device, const rb_histogram *h) { return 0; }
 
 rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace) {
-    bool has_byte_ids = !h->bins.row_ptr && h->bins.value_bytes == 1 && h->bins.features > 0;
-    return has_byte_ids ? rb_add_by_feature(call, *h) : rb_add_by_slot(call, *h);
+    int columns = WARP / h->bins.value_bytes;
+    while (h->bins.value_bytes > 1 && columns * h->bins.max_bins > PLANE) {
+        columns /= 2;
+    }
+    if (h->bins.row_ptr || columns < QUAD) {
+        return rb_add_by_slot(call, *h);
+    }
+    return h->bins.features > 0 ? add_dense(call, *h, columns) : ROWBIN_OK;
 }

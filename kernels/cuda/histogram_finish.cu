@@ -39,10 +39,18 @@ __global__ void store_sums(rb_histogram h, rb_histogram_out out) {
         rb_check_bound(&h, channel);
     }
     const double quantum = rb_quantum_of(&h, channel);
-    const int64_t cells = h.list.nodes * h.bins.slots, step = grid_stride() / h.width;
-    for (int64_t cell = grid_thread() / h.width; cell < cells; cell += step) {
-        rb_store_sum(out, cell / h.bins.slots, cell % h.bins.slots, channel,
-                     h.sums[cell * h.width + channel], quantum);
+    const int64_t slots = rb_max(h.bins.slots, 1), step = grid_stride() / h.width;
+    const int64_t node_step = step / slots,
+                  slot_step = step % slots; // dividing is too slow to repeat
+    int64_t cell = grid_thread() / h.width, node = cell / slots, slot = cell % slots;
+    for (; cell < h.list.nodes * h.bins.slots; cell += step) {
+        rb_sum sum = h.sums[cell * h.width + channel];
+        if (sum != 0 || out.data != h.sums) {
+            rb_store_sum(out, node, slot, channel, sum, quantum);
+        }
+        bool wraps = slot + slot_step >= slots;
+        node += node_step + wraps;
+        slot += slot_step - (wraps ? slots : 0);
     }
 }
 

@@ -243,6 +243,8 @@ Test(histogram, takes_many_slots_and_long_rows) {
     check_every_choice((binned_shape){effort(3000, 300), 40000, 5, 32, 32, 0.002, 0.5}, 2, 3);
     check_every_choice((binned_shape){12, effort(60000, 9000), 3, 32, 64, 0.6, 0}, 1, 2);
     check_every_choice((binned_shape){effort(3000, 300), 3, 65536, 16, 0, 0, 0.3}, 3, 2);
+    check_every_choice((binned_shape){effort(3000, 300), 19, 1000, 16, 0, 0, 0.3}, 2, 2);
+    check_every_choice((binned_shape){effort(3000, 300), 6, 2048, 16, 0, 0, 0.3}, 1, 2);
     check_every_choice((binned_shape){300, effort(700, 100), 40, 8, 0, 0, 0}, 2, 2);
     const binned *b = random_binned(
         (binned_shape){effort(20000, 500), effort(4000, 100), 1000, 32, 32, 0.01, 0.5});
