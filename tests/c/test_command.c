@@ -117,10 +117,11 @@ Test(command, a_failed_save_leaves_the_old_file_whole) {
     const char *old = scratch_file("out", "old");
     int status;
     CHECK(chmod(old, 0600) == 0);
-    CHECK_HAS(run_command(formatted("ulimit -f 1; '%s' stage '%s' -o '%s' 2>&1",
-                                    built("bin/rowbin"), scratch_path("data"), old),
-                          &status),
-              "out: File too large");
+    CHECK_HAS(
+        run_command(formatted("ulimit -f 1; GCOV_PREFIX=/dev/null '%s' stage '%s' -o '%s' 2>&1",
+                              built("bin/rowbin"), scratch_path("data"), old),
+                    &status),
+        "out: File too large");
     CHECK(status == 1);
     CHECK_TEXT(run_command(formatted("cd '%s'; ls; cat out", scratch_path("")), &status),
                "data\nout\nold");
