@@ -131,6 +131,12 @@ Test(files_table, names_are_kept_as_written) {
         "semicolons, decimal commas, a header on line 2 and the labels in column 0 (\"pet\")");
 }
 
+Test(files_table, dates_become_categories_with_a_note) {
+    dataset_of("y,day,kind\n1,31/01/2024,a\n0,31/01/2024,b\n", "");
+    CHECK_HAS(notes, "(\"day\") is text");
+    CHECK(!strstr(notes, "kind"), "%s", notes);
+}
+
 Test(files_table, a_bad_table_is_refused) {
     const form forms[] = {
         {"y,a,b\n1,2,3\n1,2\n4,5,6\n", "", "line 3: this row has 2 fields, but the others have 3"},

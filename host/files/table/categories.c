@@ -188,13 +188,24 @@ static rowbin_status write_rows(const encoder *encoder, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
+// Such as 2024-01-31, 1/31/24 or 31 Jan 2024: it starts and ends with digits, and has three parts.
+static bool is_like_a_date(rb_span name) {
+    int64_t breaks = 0;
+    for (const char *at = name.begin; at < name.end; at++) {
+        breaks += strchr("-/ ", *at) != NULL;
+    }
+    return breaks >= 2 && rb_is_digit(*name.begin) && rb_is_digit(name.end[-1]);
+}
+
 // Ids, dates and free text make poor categories, so the user hears of them.
-static void note_many_names(const encoder *encoder) {
+static void note_poor_categories(const encoder *encoder) {
     const rb_table *table = encoder->table;
-    if (encoder->spellings.count > 4 && 2 * encoder->spellings.count > table->row_count) {
+    int64_t count = encoder->spellings.count;
+    if ((count > 4 && 2 * count > table->row_count) ||
+        (count > 0 && is_like_a_date(encoder->spellings.items[0].name))) {
         rb_text_note(&table->reader->text, NULL,
                      "%s is text, with %" PRId64 " names such as %s in %" PRId64 " rows; %s",
-                     RB_TITLE(table, encoder->column), encoder->spellings.count,
+                     RB_TITLE(table, encoder->column), count,
                      RB_SHOWN(encoder->spellings.items[0].name), table->row_count,
                      "if they are not categories, name it in --ignore");
     }
@@ -210,7 +221,7 @@ static rowbin_status encode(encoder *encoder, rowbin_error *error) {
     bool all_whole, is_label = encoder->column->role == RB_ROLE_LABEL;
     RB_TRY(read_as_numbers(encoder, &all_whole, error));
     if (!all_whole) {
-        note_many_names(encoder);
+        note_poor_categories(encoder);
         RB_TRY(number_alphabetically(
             encoder, is_label ? &dataset->class_names : &dataset->category_names, error));
     }
