@@ -212,7 +212,8 @@ static rowbin_status sample_entries(rb_call *call, rb_passes sample, int64_t ste
     RB_TRY(mark_entries(call, &sample, values));
     RB_TRY(read_tally(call, &sample, &tally));
     double gain = (double)tally.gain / values.length * sample.x.values.length;
-    *stored = rb_max((int64_t)gain + sample.x.rows * sample.table.filled_count, 0);
+    *stored = rb_clamp((int64_t)gain + sample.x.rows * sample.table.filled_count, 0,
+                       sample.x.rows * sample.x.features);
     return ROWBIN_OK;
 }
 

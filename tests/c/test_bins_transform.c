@@ -109,6 +109,16 @@ Test(bins_transform, takes_many_rows_long_rows_and_many_bins) {
     }
 }
 
+// The CPU build's pieces are smallest with one thread.
+Test(bins_transform, fills_rows_across_pieces) {
+    api->context_destroy(context);
+    OK(api->context_create(&(rowbin_context_options){sizeof(rowbin_context_options), .threads = 1},
+                           &context, &error));
+    plain_binner binner = random_binner(30, 6, 0.5);
+    plain_matrix x = random_matrix(&binner, effort(20000, 200), 0.5, ROWBIN_FLOAT32);
+    check_layouts(&binner, &x, as_csr(&x, ON_HOST, 0.01));
+}
+
 Test(bins_transform, gives_any_wider_widths) {
     plain_binner binner = random_binner(9, 20, 0.3);
     plain_matrix x = random_matrix(&binner, 50, 0.9, ROWBIN_FLOAT32);
