@@ -36,10 +36,10 @@ int64_t plain_bin_among(const double *edges, int64_t bins, bool is_categorical, 
         }
         return bin;
     }
-    if (isnan(x)) {
-        return isnan(edges[bin]) ? bin : plain_bin_among(edges, bins, false, 0);
+    if (isnan(x) && isnan(edges[bin])) {
+        return bin;
     }
-    for (bin = 0; edges[bin] < x;) {
+    for (bin = 0; edges[bin] < (isnan(x) ? 0 : x);) {
         bin++;
     }
     return bin;
