@@ -34,7 +34,7 @@ static int64_t node_cost(const rb_histogram *h) {
 static int64_t share_count(const rb_device *device, const rb_histogram *h, int64_t listed) {
     double rows = (double)(listed + (h->list.nodes - 1) * node_cost(h));
     double entries = rows * (double)rb_mean_row_length(&h->bins);
-    double worthwhile = entries / (double)(LEAST_WORK / h->channels + h->bins.slots);
+    double worthwhile = entries / ((double)LEAST_WORK / h->channels + (double)h->bins.slots);
     int64_t most = rb_min(rb_min(rb_pool_threads(device->pool), MOST_SHARES), listed);
     return rb_max((int64_t)fmin(worthwhile, (double)most), 1);
 }
