@@ -27,7 +27,7 @@ typedef struct rb_call {
     rowbin_error *error;
     bool may_wait; // an ingest call, whose temporaries are large and should not stay in a pool
     struct rb_held *held;
-    int callers_ordinal;
+    int callers_ordinal, callers_capture_mode;
     fenv_t callers_rounding;
 } rb_call;
 

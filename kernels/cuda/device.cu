@@ -48,17 +48,6 @@ void restore_device(int ordinal, int previous) {
     }
 }
 
-// While any thread captures a graph, allocating or freeing would spoil the capture unless this
-// thread says that it is not part of it. Hosts free at any time, from garbage collectors.
-class OutsideCapture {
-  public:
-    OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
-    ~OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
-
-  private:
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-};
-
 rowbin_status find_gpu(int ordinal, rowbin_error *error) {
     int driver = 0, count = 0;
     cudaDriverGetVersion(&driver);
@@ -79,19 +68,34 @@ rowbin_status describe_gpu(rb_device *device, rowbin_error *error) {
     snprintf(device->description, sizeof device->description, "%.127s", gpu.name);
     device->multiprocessors = gpu.multiProcessorCount;
     device->shared_bytes = static_cast<int>(gpu.sharedMemPerBlockOptin);
+    device->cuda->total_bytes = gpu.totalGlobalMem;
     return ROWBIN_OK;
 }
 
 // Our own pool, which keeps its memory between calls and leaves the host's settings alone.
-rowbin_status create_scratch_pool(rb_device *device, rowbin_error *error) {
-    cudaMemPool_t *pool = &device->cuda->scratch_pool;
+cudaError_t create_scratch_pool(int ordinal, cudaMemPool_t *pool) {
     cudaMemPoolProps properties = {};
     properties.allocType = cudaMemAllocationTypePinned;
-    properties.location = {cudaMemLocationTypeDevice, device->memory.id};
-    RB_TRY(rb_cuda_status(cudaMemPoolCreate(pool, &properties), __func__, error));
+    properties.location = {cudaMemLocationTypeDevice, ordinal};
     uint64_t keep = UINT64_MAX;
-    return rb_cuda_status(cudaMemPoolSetAttribute(*pool, cudaMemPoolAttrReleaseThreshold, &keep),
-                          __func__, error);
+    cudaError_t result = cudaMemPoolCreate(pool, &properties);
+    return result != cudaSuccess
+               ? result
+               : cudaMemPoolSetAttribute(*pool, cudaMemPoolAttrReleaseThreshold, &keep);
+}
+
+// A GPU's contexts share one pool, which is never destroyed: destroying pools while other threads
+// wait on streams can deadlock the driver.
+rowbin_status find_scratch_pool(int ordinal, cudaMemPool_t *pool, rowbin_error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static cudaMemPool_t pools[256];
+    RB_REQUIRE_WITHIN(error, "GPUs", ordinal + 1, RB_COUNT(pools));
+    pthread_mutex_lock(&lock);
+    cudaError_t result =
+        pools[ordinal] ? cudaSuccess : create_scratch_pool(ordinal, &pools[ordinal]);
+    *pool = pools[ordinal];
+    pthread_mutex_unlock(&lock);
+    return rb_cuda_status(result, __func__, error);
 }
 
 rowbin_status allocation_status(rb_call *call, cudaError_t result, size_t bytes) {
@@ -112,18 +116,18 @@ rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error
     device->memory = {ROWBIN_DEVICE_CUDA, ordinal < 0 ? 0 : ordinal};
     RB_TRY(find_gpu(device->memory.id, error));
     OutsideCapture outside;
-    RB_TRY(describe_gpu(device, error));
     device->cuda = static_cast<rb_cuda *>(malloc(sizeof(rb_cuda)));
     RB_REQUIRE_ALLOCATED(error, device->cuda, sizeof(rb_cuda));
-    *device->cuda = {nullptr, PTHREAD_MUTEX_INITIALIZER, nullptr};
-    return create_scratch_pool(device, error);
+    *device->cuda = {0, nullptr, PTHREAD_MUTEX_INITIALIZER, nullptr};
+    RB_TRY(describe_gpu(device, error));
+    return find_scratch_pool(device->memory.id, &device->cuda->scratch_pool, error);
 }
 
 void rb_device_close(rb_device *device) {
     if (device->cuda && device->cuda->scratch_pool && !forked()) {
         OutsideCapture outside;
         rb_ring_destroy(device->cuda->ring);
-        cudaMemPoolDestroy(device->cuda->scratch_pool);
+        cudaMemPoolTrimTo(device->cuda->scratch_pool, 0);
     }
     free(device->cuda);
 }
@@ -140,10 +144,12 @@ rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbi
 rowbin_status rb_device_enter(rb_call *call) {
     RB_TRY(refuse_fork(call->error));
     RB_CUDA(call, select_device(call->device->memory.id, &call->callers_ordinal));
+    call->callers_capture_mode = exchange_capture_mode();
     return ROWBIN_OK;
 }
 
 void rb_device_leave(rb_call *call) {
+    exchange_capture_mode(call->callers_capture_mode);
     restore_device(call->device->memory.id, call->callers_ordinal);
 }
 
@@ -152,7 +158,6 @@ rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out) {
 }
 
 rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data) {
-    OutsideCapture outside;
     cudaError_t result = cudaMalloc(data, bytes ? bytes : 1);
     if (result == cudaErrorMemoryAllocation) {
         cudaGetLastError();
@@ -173,8 +178,12 @@ void rb_device_free(rowbin_device memory, void *data) {
 }
 
 rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data) {
-    cudaError_t result = cudaMallocFromPoolAsync(data, bytes ? bytes : 1,
-                                                 call->device->cuda->scratch_pool, stream_of(call));
+    const rb_cuda *cuda = call->device->cuda;
+    // The pool would take all the memory there is, for seconds, before it gave up.
+    cudaError_t result =
+        bytes > cuda->total_bytes
+            ? cudaErrorMemoryAllocation
+            : cudaMallocFromPoolAsync(data, bytes ? bytes : 1, cuda->scratch_pool, stream_of(call));
     return allocation_status(call, result, bytes);
 }
 

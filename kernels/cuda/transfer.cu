@@ -137,6 +137,7 @@ struct Transfer {
 void run_lane(void *job, int64_t lane_number, int64_t, int) {
     Transfer *transfer = static_cast<Transfer *>(job);
     Ring::Lane &lane = transfer->ring->lanes[lane_number];
+    OutsideCapture outside;
     transfer->check(cudaSetDevice(transfer->ordinal));
     if (transfer->direction == cudaMemcpyHostToDevice) {
         transfer->upload(lane);

@@ -59,10 +59,16 @@ static rowbin_status store_floats(rb_call *call, rb_fields *fields, int field, r
     const struct rb_held *mark = call->held;
     rb_conversion piece = {.out = (*buffer)->data, .stored = stored, .out_rows = source.rows};
     RB_TRY(rb_fault_create(call, &piece.fault));
+    rb_matrix input = source;
+    if (input.needs_upload && input.dtype == stored && input.row_stride == 1) {
+        // Already as it is stored, so it goes straight to its place and is only checked there.
+        RB_TRY(rb_upload_rows(call, piece.out, rb_matrix_transpose(input), NULL, input.columns));
+        input = (rb_matrix){piece.out, stored, false, input.rows, input.columns, 1, input.rows};
+    }
     rb_feed feed = {0};
-    for (int64_t step = rb_feed_rows(source); piece.first_row < source.rows;
+    for (int64_t step = rb_feed_rows(input); piece.first_row < input.rows;
          piece.first_row += step) {
-        RB_TRY(rb_feed_matrix(call, &feed, rb_matrix_slice(source, piece.first_row, step),
+        RB_TRY(rb_feed_matrix(call, &feed, rb_matrix_slice(input, piece.first_row, step),
                               &piece.source));
         RB_TRY(rb_convert(call, piece));
     }

@@ -287,6 +287,7 @@ Test(metadata, host_input_longer_than_one_upload_piece_is_stored_and_checked_to_
     rowbin_metadata *m = with_fields((rowbin_metadata_fields){.rows = rows, .label = sent(label)});
     values[rows - 2] = NAN;
     REFUSED(set_label(m, sent(label)), ROWBIN_BAD_ARGUMENT, formatted("row %" PRId64, rows - 2));
+    REFUSED(set_scores(m, sent(label)), ROWBIN_BAD_ARGUMENT, formatted("row %" PRId64, rows - 2));
     const float *kept_labels = element(stored(m, ROWBIN_FIELD_LABEL), 0);
     for (int64_t row = 0; row < rows; row++) {
         CHECK(kept_labels[row] == (float)(row % 1000003), "row %" PRId64, row);
