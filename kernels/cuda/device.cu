@@ -89,7 +89,7 @@ cudaError_t create_scratch_pool(int ordinal, cudaMemPool_t *pool) {
 rowbin_status find_scratch_pool(int ordinal, cudaMemPool_t *pool, rowbin_error *error) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static cudaMemPool_t pools[256];
-    RB_REQUIRE_WITHIN(error, "GPUs", ordinal + 1, RB_COUNT(pools));
+    RB_REQUIRE_WITHIN(error, "GPUs", ordinal + 1, int{RB_COUNT(pools)});
     pthread_mutex_lock(&lock);
     cudaError_t result =
         pools[ordinal] ? cudaSuccess : create_scratch_pool(ordinal, &pools[ordinal]);
