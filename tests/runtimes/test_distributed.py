@@ -144,6 +144,8 @@ def test_bad_histogram_arguments_on_one_rank_raise_on_all(on_ranks, features, va
         ({}, values.astype(np.float64), {}, TypeError, "on rank 2: ", "float64"),
         ({}, values[:, :1], {}, ValueError, "channels: 2 on rank 0, but 1 on rank 2"),
         ({}, values, {"rows": [ROWS]}, ValueError, "on rank 2: ", "600"),
+        ({}, values, {"dtype": "int32"}, TypeError, "on rank 2: dtype is int32"),
+        ({}, values, {"node_ids": [0] * ROWS}, ValueError, "on rank 2: node_ids needs nodes="),
         ({}, values, {"counts": True}, ValueError, "ranks differ in the histogram's shape"),
         (scale, values, {"bound": 1e16}, ValueError, "ranks differ", "bound"),
     ):

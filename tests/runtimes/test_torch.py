@@ -160,7 +160,7 @@ def test_opcheck(case, tensor):
     bins, values, rows = rt.from_bins(case.bins), tensor(case.values), tensor(ROWS)
     with RecordedCalls() as recorded:
         if bins.is_sparse:
-            rt.is_max(values.clone().requires_grad_(), 0)
+            rt.is_max(values.clone().T.requires_grad_(), 0)
             rt.histogram(bins, values.requires_grad_(), rows=rows, counts=True)
             every_operation(bins, values, rows, tensor([0] * 120))
         rt.take(bins, rows)

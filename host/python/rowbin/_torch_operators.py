@@ -1,7 +1,7 @@
 """The operators in torch.ops.rowbin.
 
-Each has a function that makes its empty result, which is all that tracing runs, and one that has
-rowbin fill that result.
+Each has a function that makes its empty result, which is all that tracing runs, and one that does
+the work.
 """
 
 import functools
@@ -47,9 +47,10 @@ def _empty_mask(x: Tensor, axes: Any, offsets: Any, dtype: torch.dtype, unchecke
 
 
 def _is_max(x: Tensor, axes: Any, offsets: Any, dtype: torch.dtype, unchecked: bool) -> Tensor:
-    out = _empty_mask(x, axes, offsets, dtype, unchecked)
-    is_max(x, _tuple(axes), offsets=offsets, out=out, unchecked=unchecked or _capturing(x))
-    return out
+    # is_max lays its mask out as _empty_mask does, and is quickest with its defaults.
+    unchecked = unchecked or (offsets is not None and _capturing(x))
+    other = None if dtype == x.dtype else dtype
+    return is_max(x, _tuple(axes), offsets=offsets, dtype=other, unchecked=unchecked)
 
 
 _define(

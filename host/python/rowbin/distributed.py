@@ -144,15 +144,14 @@ def histogram(
     With `unchecked`, `bound` and `total_rows`, nothing but the sums is exchanged, so an error on
     one rank leaves the others waiting.
     """
-    wanted = _dtypes.name_of("float64" if dtype is None else dtype)
-    if wanted not in ("float32", "float64"):
-        raise TypeError(f"dtype is {wanted}, but must be float32 or float64")
-    if node_ids is not None and nodes is None:
-        raise ValueError("node_ids needs nodes=, as a shard may lack the last node")
     bound, total_rows = _whole_scale(bins, values, bound, total_rows, group)
-
     summed = _Step(group)
     with contextlib.nullcontext() if unchecked else summed:
+        wanted = _dtypes.name_of("float64" if dtype is None else dtype)
+        if wanted not in ("float32", "float64"):
+            raise TypeError(f"dtype is {wanted}, but must be float32 or float64")
+        if node_ids is not None and nodes is None:
+            raise ValueError("node_ids needs nodes=, as a shard may lack the last node")
         sums = bins.histogram(
             values,
             rows=rows,
