@@ -193,7 +193,7 @@ def test_eager_calls_are_checked_and_traced_ones_are_not(case, devices):
 
 def test_mistakes_are_explained(case, devices):
     bins = rj.from_bins(case.bins)
-    with pytest.raises(TypeError, match=r"float64 needs jax_enable_x64.*dtype=float32"):
+    with pytest.raises(TypeError, match=r"jax_enable_x64.*dtype='float32'"):
         rj.histogram(bins, case.values)
     with pytest.raises(TypeError, match=r"rowbin\.jax\.from_bins"):
         rj.lookup(case.bins, 0)

@@ -13,9 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike, DTypeLike
 
-from . import _shapes, _traced, _xla
+from . import _dtypes, _shapes, _traced, _xla
 from ._arguments import optional_count
 from ._bins import Bins
+from ._runtimes import Jax
 from ._traced import BinArrays
 
 __all__ = [
@@ -36,17 +37,16 @@ jax.tree_util.register_dataclass(
     meta_fields=["slots", "max_bins"],
 )
 
-
-def _available(dtype: DTypeLike) -> np.dtype[Any]:
-    """Refuses a 64-bit type that JAX would silently narrow."""
-    wanted: np.dtype[Any] = np.dtype(dtype)
-    if (narrow := jax.dtypes.canonicalize_dtype(wanted)) != wanted:
-        raise TypeError(f"a result of {wanted} needs jax_enable_x64: set that, or dtype={narrow}")
-    return wanted
+_JAX = Jax()
 
 
-def _index_dtype() -> DTypeLike:
-    return jax.dtypes.canonicalize_dtype(np.int64)
+def _available(dtype: DTypeLike) -> DTypeLike:
+    _JAX.require_kept(_dtypes.name_of(dtype))
+    return np.dtype(dtype)
+
+
+def _optional(array: ArrayLike | None) -> jax.Array | None:
+    return None if array is None else jnp.asarray(array)
 
 
 def _find_winners(
@@ -103,18 +103,14 @@ def argmax(
     """Each group's winner, or -1 for an empty group: int32, or int64 with x64."""
     x, offsets = jnp.asarray(x), _optional(offsets)
     shape = _shapes.index_shape(x.shape, axis, offsets, keepdims)
-    return _find_winners(x, axis, offsets, unchecked, "index", shape, _index_dtype())
+    return _find_winners(x, axis, offsets, unchecked, "index", shape, _JAX.index_dtype())
 
 
 def from_bins(bins: Bins) -> BinArrays[jax.Array]:
     """The bins' own memory as a pytree of JAX arrays. Do not donate them."""
-    if bins.row_ptr_bits == 64 and bins.values.shape[0] >= 2**32 and _index_dtype() != np.int64:
+    if bins.row_ptr_bits == 64 and bins.values.shape[0] >= 2**32 and _JAX.index_dtype() != "int64":
         raise ValueError("bins with 2^32 stored values or more need jax_enable_x64")
     return _traced.arrays_of(bins, jnp.from_dlpack)
-
-
-def _optional(array: ArrayLike | None) -> jax.Array | None:
-    return None if array is None else jnp.asarray(array)
 
 
 def _one_shard(bins: BinArrays[jax.Array]) -> BinArrays[jax.Array]:
@@ -208,7 +204,7 @@ def take(
     if bins.row_ptr is None:
         return dataclasses.replace(bins, values=bins.values[rows])
 
-    starts, ends = (bins.row_ptr[at].astype(_index_dtype()) for at in (rows, rows + 1))
+    starts, ends = (bins.row_ptr[at].astype(_JAX.index_dtype()) for at in (rows, rows + 1))
     row_ptr = jnp.pad(jnp.cumsum(ends - starts), (1, 0))
     if not _xla.is_traced(row_ptr):
         needed = int(np.sum(np.asarray(ends - starts), dtype=np.int64))
