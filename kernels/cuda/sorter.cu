@@ -24,11 +24,27 @@ namespace {
 constexpr int THREADS = 256;
 constexpr int COUNTED_ROWS = 64;          // by one thread, for each atomic
 constexpr int GATHERED_ELEMENTS = 8;      // by one thread at a time
-constexpr int GATHERED_ROWS = 4;          // by one warp at a time
+constexpr int WARP_ENTRIES = 1024;        // about the most of one CSR row that a warp takes
 constexpr int64_t BITMAP_BYTES = 1 << 25; // for all warps that look for repeated columns
 
-__device__ int64_t grid_warp() { return grid_thread() / WARP; }
-__device__ int64_t grid_warps() { return grid_stride() / WARP; }
+// Each CSR row is shared by as many warps as a row of the mean length needs.
+struct RowShares {
+    int64_t per_row, count;
+
+    explicit RowShares(const rb_sample &sample)
+        : per_row(1 + sample.columns.length / (sample.row_ptr.length - 1) / WARP_ENTRIES),
+          count(per_row * sample.count) {}
+
+    // Calls visit(entry, column, is_first_in_row) for this lane's entries of a share.
+    template <class Visit>
+    __device__ void for_each_entry(const rb_sample &sample, int64_t share, Visit visit) const {
+        rb_span row = share < count ? rb_sampled_entries(&sample, share / per_row) : rb_span{};
+        for (int64_t entry = row.begin + share % per_row * WARP + lane_id(); entry < row.end;
+             entry += per_row * WARP) {
+            visit(entry, rb_vector_index(sample.columns, entry), entry == row.begin);
+        }
+    }
+};
 
 // ---- Counting -----------------------------------------------------------------------------------
 
@@ -46,22 +62,20 @@ __global__ void count_dense(rb_sample sample, uint32_t *counts) {
     }
 }
 
-// A warp to a row. Rows whose columns rise can hold no repeat.
-__global__ void count_csr(rb_sample sample, int64_t features, uint32_t *counts,
+// Rows whose columns rise can hold no repeat.
+__global__ void count_csr(rb_sample sample, RowShares shares, int64_t features, uint32_t *counts,
                           uint32_t *any_unsorted, rb_fault *fault) {
     bool unsorted = false;
-    for (int64_t i = grid_warp(); i < sample.count; i += grid_warps()) {
-        rb_span entries = rb_sampled_entries(&sample, i);
-        for (int64_t entry = entries.begin + lane_id(); entry < entries.end; entry += WARP) {
-            int64_t column = rb_vector_index(sample.columns, entry);
-            if (column < 0 || column >= features) {
-                rb_fault_note(fault, sample.first_entry + entry);
-                break;
-            }
-            atomicAdd(&counts[column], 1);
-            unsorted |=
-                entry > entries.begin && column <= rb_vector_index(sample.columns, entry - 1);
-        }
+    for (int64_t thread = grid_thread(); thread < shares.count * WARP; thread += grid_stride()) {
+        shares.for_each_entry(
+            sample, thread / WARP, [&](int64_t entry, int64_t column, bool first) {
+                if (column < 0 || column >= features) {
+                    rb_fault_note(fault, sample.first_entry + entry);
+                    return;
+                }
+                atomicAdd(&counts[column], 1);
+                unsorted |= !first && column <= rb_vector_index(sample.columns, entry - 1);
+            });
     }
     if (unsorted) {
         atomicOr(any_unsorted, 1);
@@ -158,23 +172,17 @@ __global__ void gather_dense(rb_sample sample, rb_sorter sorter, int key_bytes) 
     }
 }
 
-// A warp to a few rows, which it walks twice: to count its keys, and to write them.
-__global__ void gather_csr(rb_sample sample, rb_sorter sorter, int key_bytes, rb_span features) {
-    constexpr int TILE = THREADS / WARP * GATHERED_ROWS;
-    for (int64_t tile = int64_t{blockIdx.x} * TILE; tile < sample.count;
-         tile += int64_t{gridDim.x} * TILE) {
+// A warp walks its share twice: to count its keys, and to write them.
+__global__ void gather_csr(rb_sample sample, RowShares shares, rb_sorter sorter, int key_bytes,
+                           rb_span features) {
+    for (int64_t thread = grid_thread(); thread - threadIdx.x < shares.count * WARP;
+         thread += grid_stride()) {
         auto for_each_key = [&](auto visit) {
-            int64_t first = tile + threadIdx.x / WARP * GATHERED_ROWS;
-            for (int64_t i = first; i < rb_min(first + GATHERED_ROWS, sample.count); i++) {
-                rb_span entries = rb_sampled_entries(&sample, i);
-                for (int64_t entry = entries.begin + lane_id(); entry < entries.end;
-                     entry += WARP) {
-                    int64_t column = rb_vector_index(sample.columns, entry);
-                    if (column >= features.begin && column < features.end) {
-                        visit(entry, column - features.begin);
-                    }
+            shares.for_each_entry(sample, thread / WARP, [&](int64_t entry, int64_t column, bool) {
+                if (column >= features.begin && column < features.end) {
+                    visit(entry, column - features.begin);
                 }
-            }
+            });
         };
         uint32_t count = 0;
         for_each_key([&](int64_t, int64_t) { count++; });
@@ -231,8 +239,9 @@ rowbin_status rb_sorter_count(rb_call *call, rb_sorter *sorter, const rb_sample 
     uint32_t *flag, any_unsorted;
     RB_TRY(RB_SCRATCH(call, 1, &flag));
     RB_TRY(rb_set_bytes(call, flag, 0, sizeof *flag));
-    RB_TRY(launch(call, count_csr, grid_for(call, piece->count * WARP), *piece, sorter->features,
-                  sorter->counts, flag, fault));
+    const RowShares shares(*piece);
+    RB_TRY(launch(call, count_csr, grid_for(call, shares.count * WARP), *piece, shares,
+                  sorter->features, sorter->counts, flag, fault));
     RB_TRY(rb_copy(call, &any_unsorted, flag, sizeof *flag));
     if (any_unsorted) {
         RB_TRY(check_unsorted_rows(call, *piece, sorter->features, fault));
@@ -264,8 +273,9 @@ rowbin_status rb_sorter_reserve(rb_call *call, rb_sorter *sorter, int key_bytes,
 rowbin_status rb_sorter_gather(rb_call *call, rb_sorter *sorter, const rb_sample *piece,
                                const rb_group *group) {
     if (piece->is_csr) {
-        Grid grid = grid_for(call, rb_ceil_div(piece->count, GATHERED_ROWS) * WARP, THREADS);
-        return launch(call, gather_csr, grid, *piece, *sorter, group->key_bytes, group->features);
+        const RowShares shares(*piece);
+        return launch(call, gather_csr, grid_for(call, shares.count * WARP, THREADS), *piece,
+                      shares, *sorter, group->key_bytes, group->features);
     }
     int64_t threads = rb_ceil_div(piece->count * piece->dense.columns, GATHERED_ELEMENTS);
     return launch(call, gather_dense, grid_for(call, threads, THREADS), *piece, *sorter,

@@ -106,7 +106,7 @@ Test(binner_fit, awkward_columns_match_the_reference_in_any_form_place_and_dtype
         check_random_fit(RANDOM_OF(ROWS), random_between(1, 40), dtype);
     }
     check_random_fit(effort(70000, 3000), 3, ROWBIN_FLOAT32);
-    check_random_fit(12, effort(9000, 300), ROWBIN_FLOAT32);
+    check_random_fit(12, effort(9000, 2000), ROWBIN_FLOAT32);
 }
 
 // More than one upload holds, and more keys than one group does.
