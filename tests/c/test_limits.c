@@ -125,6 +125,16 @@ Test(limits, features) {
     OVER(import(none, row_ptr, offsets, &bins), ROWBIN_MAX_FEATURES);
 }
 
+Test(limits, slots) {
+    const int64_t features = ROWBIN_MAX_SLOTS / ROWBIN_MAX_BINS + 1;
+    tensor *offsets = compact_tensor(ON_HOST, ROWBIN_INT64, SHAPE(features + 1));
+    for (int64_t i = 0; i <= features; i++) {
+        set(offsets, i, (double)(i * ROWBIN_MAX_BINS));
+    }
+    OVER(import(zeros(ROWBIN_UINT16, SHAPE(1, features)), NULL, sent(offsets), &bins),
+         ROWBIN_MAX_SLOTS);
+}
+
 Test(limits, bins_of_a_feature) {
     const rowbin_array *one = zeros(ROWBIN_UINT16, SHAPE(1, 1));
     OVER(fit((rowbin_features){.values = one}, ROWBIN_MAX_BINS + 1), ROWBIN_MAX_BINS);
