@@ -158,15 +158,15 @@ Test(cuda, last_releases_during_a_capture_leave_it_intact) {
     CHECK(finish_step(own, step) == result);
 }
 
-Test(cuda, calls_that_take_no_stream_leave_a_capture_intact) {
+Test(cuda, calls_on_another_stream_leave_a_capture_intact) {
+    desk *other = create_desk(shared, NULL);
     for (const step *step = all_steps(); step->run; step++) {
-        if (step->kind == OTHER) {
-            begin_capture();
-            start(step);
-            end_capture(step->name);
-            CHECK(finish_step(own, step) == run_step(own, step), "%s", step->name);
-        }
+        begin_capture();
+        uint64_t result = run_step(other, step);
+        end_capture(step->name);
+        CHECK(run_step(own, step) == result, "%s", step->name);
     }
+    destroy_desk(other);
 }
 
 Test(cuda, the_last_release_waits_for_work_that_may_use_the_memory) {
@@ -202,10 +202,11 @@ Test(cuda, after_running_out_of_memory_the_next_call_works) {
     scores.strides = (int64_t[]){0, 0};
     rowbin_metadata_fields fields = {
         .size = sizeof fields, .rows = ROWBIN_MAX_ROWS, .init_score = &scores};
+    uint64_t metadata = digest_metadata(own, own->metadata);
+    REFUSED(api->metadata_init(own->metadata, &fields, stream, &error), ROWBIN_OUT_OF_MEMORY,
+            "GPU 0");
+    CHECK(digest_metadata(own, own->metadata) == metadata);
     for (const step *step = all_steps(); step->run; step++) {
-        uint64_t result = run_step(own, step);
-        REFUSED(api->metadata_init(own->metadata, &fields, stream, &error), ROWBIN_OUT_OF_MEMORY,
-                "GPU 0");
-        CHECK(run_step(own, step) == result, "%s", step->name);
+        run_step(own, step);
     }
 }

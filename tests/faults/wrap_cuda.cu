@@ -64,12 +64,9 @@ cudaError_t __wrap_cudaFreeHost(void *data) {
     return released(PINNED_MEMORY, data, cudaFreeHost(data));
 }
 
+// Not counted, since a pool lasts as long as the process.
 cudaError_t __wrap_cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties) {
-    return acquire(CUDA_HANDLE, [=] { return cudaMemPoolCreate(pool, properties); });
-}
-
-cudaError_t __wrap_cudaMemPoolDestroy(cudaMemPool_t pool) {
-    return released(CUDA_HANDLE, pool, cudaMemPoolDestroy(pool));
+    return refuse(CUDA_HANDLE) ? cudaErrorMemoryAllocation : cudaMemPoolCreate(pool, properties);
 }
 
 cudaError_t __wrap_cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {

@@ -2,11 +2,12 @@
 // program because ThreadSanitizer cannot start Criterion's sandbox.
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "rowbin_loader.h"
 #include "tests/workload/workload.h"
 
-enum { CALLERS = 4, ROWS = 70000 };
+enum { CALLERS = 4, ROWS = 70000, DEADLOCK_SECONDS = 900 };
 
 static const world *shared;
 static const step *steps;
@@ -37,6 +38,7 @@ static void *call_everything(void *number) {
 }
 
 int main(void) {
+    alarm(DEADLOCK_SECONDS);
     world *world = create_world(load(), ROWS, 3);
     shared = world;
     steps = all_steps();
