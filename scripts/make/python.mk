@@ -64,10 +64,10 @@ lint: lint-python
 suite: $(if $(WERROR),$(EXTENSION))
 
 lint-python: $(VENV)/has-lint
-	$(VENV)/bin/ruff format --check --quiet $(PYTHON_FILES)
-	$(VENV)/bin/ruff check --quiet $(PYTHON_FILES)
-	$(VENV)/bin/mypy --cache-dir $(BUILD)/mypy $(filter-out tests/% scripts/%,$(PYTHON_FILES))
+	@$(VENV)/bin/ruff format --check --quiet $(PYTHON_FILES)
+	@$(VENV)/bin/ruff check --quiet $(PYTHON_FILES)
+	@$(VENV)/bin/mypy --cache-dir $(BUILD)/mypy $(filter-out tests/% scripts/%,$(PYTHON_FILES))
 
 format-python: $(VENV)/has-lint ## Rewrite the Python sources in the house format
-	$(VENV)/bin/ruff check --quiet --fix-only --select I $(PYTHON_FILES)
-	$(VENV)/bin/ruff format --quiet $(PYTHON_FILES)
+	@$(VENV)/bin/ruff check --quiet --fix-only --select I $(PYTHON_FILES)
+	@$(VENV)/bin/ruff format --quiet $(PYTHON_FILES)
