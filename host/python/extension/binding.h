@@ -81,6 +81,8 @@ typedef struct extents {
 } extents;
 int as_extents(PyObject *tuple, void *to);
 
+PyObject *tuple_of(const int64_t *numbers, int count);
+
 // The elements of a compact view, or NULL without one.
 static inline void *data_of(const rowbin_array *array) { return array ? array->data : NULL; }
 static inline int64_t length_of(const rowbin_array *vector) {
@@ -107,7 +109,7 @@ PyObject *from_state(PyObject *args,
 // ---- The module's functions, a table per file ---------------------------------------------------
 
 extern PyMethodDef binner_functions[], bins_functions[], context_functions[], dlpack_functions[],
-    file_functions[], is_max_functions[], metadata_functions[];
+    file_functions[], is_max_functions[], metadata_functions[], torch_functions[];
 
 #define FUNCTION(name)                                                                             \
     { #name, name, METH_VARARGS, NULL }

@@ -1,7 +1,5 @@
 #include "host/python/extension/binding.h"
 
-#include "host/python/extension/dlpack.h"
-
 // The arguments, with room for their axes.
 typedef struct request {
     rowbin_is_max_args args;
@@ -15,7 +13,7 @@ static int as_axes(PyObject *axis, void *to) {
     if (axis == Py_None) {
         return 1;
     }
-    if (PyLong_CheckExact(axis) || !PyTuple_Check(axis)) {
+    if (!PyTuple_Check(axis)) {
         given.values[0] = PyLong_AsLongLong(axis);
     } else {
         as_extents(axis, &given);
@@ -52,78 +50,6 @@ static PyObject *is_max(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-// `name` keeps the interned `text` from one call to the next.
-static PyObject *attribute(PyObject *object, const char *text, PyObject **name) {
-    *name = *name ? *name : PyUnicode_InternFromString(text);
-    return *name ? PyObject_GetAttr(object, *name) : NULL;
-}
-
-// False for a tensor that DLPack cannot describe as it stands, or that is on no device of ours.
-static bool describe(const exchange_api *exchange, PyObject *tensor, rowbin_array *array) {
-    static PyObject *name;
-    PyObject *is_neg = attribute((PyObject *)Py_TYPE(tensor), "is_neg", &name);
-    PyObject *negated = is_neg ? PyObject_CallFunctionObjArgs(is_neg, tensor, NULL) : NULL;
-    bool described = negated == Py_False && exchange->describe_tensor(tensor, array) == 0;
-    Py_XDECREF(negated);
-    Py_XDECREF(is_neg);
-    PyErr_Clear();
-    return described &&
-           (array->device.type == ROWBIN_DEVICE_CUDA || array->device.type == ROWBIN_DEVICE_CPU);
-}
-
-// Devices, and so their contexts, are never closed.
-static bool find_context(PyObject *devices, int ordinal, handle *context) {
-    static PyObject *name;
-    PyObject *key = PyLong_FromLong(ordinal);
-    PyObject *device = key ? PyObject_GetItem(devices, key) : NULL;
-    PyObject *capsule = device ? attribute(device, "context", &name) : NULL;
-    bool found = capsule && as_context(capsule, context);
-    Py_XDECREF(capsule);
-    Py_XDECREF(device);
-    Py_XDECREF(key);
-    return found;
-}
-
-static PyObject *mark_winners(const exchange_api *exchange, PyObject *devices,
-                              rowbin_is_max_args args, PyObject *mask) {
-    const rowbin_device where = args.x->device;
-    bool on_gpu = where.type == ROWBIN_DEVICE_CUDA;
-    handle context;
-    rowbin_array described;
-    void *stream = NULL;
-    if (!find_context(devices, on_gpu ? where.id : -1, &context) ||
-        exchange->describe_tensor(mask, &described) != 0 ||
-        (on_gpu && exchange->current_stream(where.type, where.id, &stream) != 0)) {
-        return NULL;
-    }
-    args.mask = &described;
-    CALL(context.api->is_max(context.object, &args, stream, &error));
-    return Py_NewRef(mask);
-}
-
-// A torch tensor's new mask, or None if it must go the general way. On a small tensor, as in a
-// router's step, making views and finding the stream from Python would cost more than the launch.
-static PyObject *torch_is_max(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    enum { EXCHANGE, EMPTY_LIKE, DEVICES, TENSOR, AXIS, ARGUMENTS };
-    if (count != ARGUMENTS) {
-        return PyErr_Format(PyExc_TypeError, "expected %d arguments, got %zd", ARGUMENTS, count);
-    }
-    rowbin_array x;
-    request request = {.args = {.size = sizeof request.args, .x = &x}};
-    const exchange_api *exchange = PyCapsule_GetPointer(args[EXCHANGE], EXCHANGE_CAPSULE);
-    if (!exchange || !as_axes(args[AXIS], &request)) {
-        return NULL;
-    }
-    if (!describe(exchange, args[TENSOR], &x)) {
-        Py_RETURN_NONE;
-    }
-    // The exchange API can allocate too, but record_stream does nothing for such a tensor.
-    PyObject *mask = PyObject_CallFunctionObjArgs(args[EMPTY_LIKE], args[TENSOR], NULL);
-    PyObject *marked = mask ? mark_winners(exchange, args[DEVICES], request.args, mask) : NULL;
-    Py_XDECREF(mask);
-    return marked;
-}
-
 static PyObject *fill_is_max(PyObject *module, PyObject *args) {
     handle context;
     void *stream;
@@ -138,8 +64,4 @@ static PyObject *fill_is_max(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-PyMethodDef is_max_functions[] = {
-    FUNCTION(is_max),
-    {"torch_is_max", (PyCFunction)(void (*)(void))torch_is_max, METH_FASTCALL, NULL},
-    FUNCTION(fill_is_max),
-    {0}};
+PyMethodDef is_max_functions[] = {FUNCTION(is_max), FUNCTION(fill_is_max), {0}};

@@ -92,7 +92,7 @@ int as_extents(PyObject *tuple, void *to) {
     return !PyErr_Occurred();
 }
 
-static PyObject *tuple_of(const int64_t *numbers, int count) {
+PyObject *tuple_of(const int64_t *numbers, int count) {
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
         PyObject *number = PyLong_FromLongLong(numbers[i]);

@@ -7,7 +7,6 @@ from ._arguments import integer
 from ._array import as_numpy
 from ._calls import Compute, is_array
 from ._devices import HOST
-from ._runtimes import RUNTIMES
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -28,8 +27,8 @@ def is_max(
     defaults to x's, and `out` may be x itself.
     """
     if offsets is None and out is None and dtype is None:
-        quick = RUNTIMES[type(x)].quick_is_max
-        if quick and (made := quick(x, axis)) is not None:
+        made = _core.torch_is_max(x, axis)
+        if made is not None:
             return made
     call = Compute(x, unchecked=unchecked)
     view, segments = call.input("x", x), call.indices("offsets", offsets)

@@ -3,9 +3,10 @@
 No library is imported here. Each is in `sys.modules` by the time one of its arrays arrives.
 """
 
-import functools
+import contextlib
+import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,6 @@ class Runtime:
 
     # Whether it may touch or free an array before our work is done, as we cannot join its stream.
     needs_wait = True
-    # (x, axis) to a new mask in one step, or to None for an array that it cannot take.
-    quick_is_max: Callable[[Any, Any], Any] | None = None
 
     def stream(self, ordinal: int) -> int | None:
         """The stream on which its views are ready, or None if they are on all."""
@@ -154,8 +153,21 @@ class Torch(Runtime):
         self.torch = sys.modules["torch"]
         self.exchange = getattr(self.torch.Tensor, "__dlpack_c_exchange_api__", None)
         if self.exchange:
-            self.quick_is_max = functools.partial(
-                _core.torch_is_max, self.exchange, self.torch.empty_like, DEVICES
+            self._open_short_path()
+
+    def _open_short_path(self) -> None:
+        """The allocators are those that torch.compile's code calls. All works without them."""
+        internals, tensor = self.torch._C, self.torch.Tensor
+        with contextlib.suppress(AttributeError):
+            _core.meet_torch(
+                self.exchange,
+                tensor,
+                tensor.is_neg,
+                operator.attrgetter("dtype"),
+                getattr(internals, "_cuda_getDevice", None),  # which a CPU-only torch lacks
+                internals._dynamo.guards._empty_strided_cpu,
+                internals._dynamo.guards._empty_strided_cuda,
+                lambda ordinal: DEVICES[ordinal].context,
             )
 
     def stream(self, ordinal: int) -> int:
