@@ -264,6 +264,30 @@ Test(bins_import, borrowed_bins_serve_compute_calls_only) {
     REFUSED(take(bins, VECTOR(ON_HOST, ROWBIN_INT32, 0)), ROWBIN_WRONG_STATE, "borrowed");
 }
 
+Test(bins_import, bins_borrowed_without_data_tell_scratch_sizes) {
+    rowbin_row_wise_arrays arrays = lightgbm_example(IN_CONTEXT);
+    rowbin_histogram_args args = {
+        .size = sizeof args,
+        .values = VECTOR(IN_CONTEXT, ROWBIN_FLOAT32, 1, 2, 3, 4),
+        .out = sent(compact_tensor(IN_CONTEXT, ROWBIN_FLOAT64, SHAPE(1, 6, 1)))};
+    uint64_t with_data, without;
+    OK(borrow(arrays));
+    OK(api->bins_histogram_scratch_bytes(bins, &args, &with_data, &error));
+
+    const rowbin_array **given[] = {&arrays.values, &arrays.row_ptr, &arrays.feature_offsets,
+                                    &arrays.omitted_bins};
+    rowbin_array traced[4];
+    for (int64_t i = 0; i < COUNT(given); i++) {
+        traced[i] = **given[i];
+        traced[i].data = NULL;
+        *given[i] = &traced[i];
+    }
+    OK(borrow(arrays));
+    OK(api->bins_histogram_scratch_bytes(bins, &args, &without, &error));
+    CHECK(without == with_data);
+    REFUSED(api->bins_histogram(bins, &args, NULL, &error), ROWBIN_WRONG_STATE, "NULL data");
+}
+
 Test(bins_import, borrow_refuses_what_kernels_cannot_read) {
     rowbin_status (*attempt)(rowbin_row_wise_arrays) = borrow;
     const place where = IN_CONTEXT;
