@@ -28,7 +28,10 @@ typedef struct rb_groups {
     int x_bytes, index_bytes;
     rb_ordering ordering;
     rb_mask mask;
-    bool clears; // whether the kernel writes the mask's zeros; if not, they are there already
+    bool clears; // whether the kernel writes the mask's zeros where and as it reads x
+    // Columns only: the mask is compact [groups, length], and the kernel writes whole groups'
+    // zeros. With neither, they are there already.
+    bool clears_transposed;
     char *index; // NULL if none is wanted
     rb_vector boundaries;
     int64_t count, length; // of groups; of a group, or of the whole vector for segments

@@ -4,9 +4,10 @@
 
 #include "kernels/common/winner.h"
 
+// A lane's key, at the top of 64 bits.
 RB_INLINE int64_t key_at(const char *element, rb_ordering ordering, int bytes) {
-    uint64_t bits = rb_load_bits(element, bytes, 0) << (64 - 8 * bytes);
-    return (int64_t)rb_key(bits, ordering);
+    const int spare = 64 - 8 * bytes;
+    return (int64_t)(rb_key(rb_load_bits(element, bytes, 0) << spare, ordering) >> spare << spare);
 }
 
 #ifdef __AVX2__

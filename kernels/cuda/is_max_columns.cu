@@ -112,6 +112,12 @@ __global__ __launch_bounds__(BLOCK, 4) void search_columns(const __grid_constant
     } else {
         search<false>(groups, share, best);
     }
+    if (groups.clears_transposed) {
+        int64_t first = int64_t{blockIdx.x} * across * N;
+        clear_run(Team(BLOCK_BITS), groups.mask, first * groups.length,
+                  rb_min(across * N, groups.count - first) * groups.length, 1);
+        __syncthreads();
+    }
     if (down > 0 || count == 0) {
         return;
     }

@@ -138,7 +138,7 @@ static rowbin_status is_max(rb_call *call, const rowbin_is_max_args *given) {
         return ROWBIN_OK;
     }
     RB_TRY(rb_take_scratch(call, args.scratch, rb_groups_scratch_bytes(&groups), &groups.scratch));
-    if (groups.mask.data && !groups.clears) {
+    if (groups.mask.data && !groups.clears && !groups.clears_transposed) {
         RB_TRY(rb_fill_view(call, &request.mask, -1));
     }
     return rb_find_winners(call, &groups);

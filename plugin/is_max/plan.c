@@ -113,6 +113,18 @@ static bool clears_whole_lines(const rb_groups *groups) {
             !splits_lines);
 }
 
+// Short groups have many 1s, which are cheap only while their zeros are in the cache.
+static bool mask_suits_transposing(const rb_groups *groups) {
+    bool suits = groups->regime == RB_COLUMNS && groups->reduced_rank == 1 && groups->parts == 1 &&
+                 groups->length <= LONGEST_TILED && rb_reduced_axes(groups)->stride.mask == 1;
+    int64_t step = groups->length;
+    for (int axis = 0; suits && axis < groups->kept_rank; axis++) {
+        suits = groups->axes[axis].stride.mask == step;
+        step *= groups->axes[axis].length;
+    }
+    return suits;
+}
+
 // Otherwise a fill goes first, which in place would wipe the input.
 static bool kernel_should_clear(const rb_is_max_request *request, const rb_groups *groups) {
     return clears_whole_lines(groups) || request->x.count <= FEW_ELEMENTS ||
@@ -158,6 +170,7 @@ void rb_plan_groups(const rb_device *device, const rb_is_max_request *request, r
     groups->part_length = rb_is_max_part_length(device, groups);
     groups->parts = rb_max(rb_ceil_div(groups->length, groups->part_length), 1);
     groups->clears = groups->mask.data && kernel_should_clear(request, groups);
+    groups->clears_transposed = !groups->clears && mask_suits_transposing(groups);
 }
 
 size_t rb_groups_scratch_bytes(const rb_groups *groups) {

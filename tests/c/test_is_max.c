@@ -119,6 +119,17 @@ Test(is_max, large_arrays) {
     }
 }
 
+Test(is_max, short_columns_into_a_row_major_mask) {
+    for (int64_t round = 0; round < effort(6, 2); round++) {
+        int64_t length = random_between(2, 40), width = 36000 / length / 8 * 8 + 8 + round % 2;
+        tensor *x = strided_tensor(IN_CONTEXT, RANDOM_OF(EVERY_DTYPE), SHAPE(2, width, length),
+                                   (int64_t[]){width * length, 1, width}, 0);
+        tensor *mask = row_major(RANDOM_OF(EVERY_DTYPE), 3, x->shape);
+        check_is_max(with_random_values(x), 4, mask, index_for(x, 4));
+        forget_all();
+    }
+}
+
 static void check_segments_of(const int64_t *sizes, int64_t segments) {
     rowbin_dtype dtype = random_between(0, 1) ? ROWBIN_INT32 : ROWBIN_INT64;
     tensor *offsets = scattered_tensor(IN_CONTEXT, dtype, SHAPE(segments + 1));
