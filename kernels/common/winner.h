@@ -36,7 +36,8 @@ typedef uint64_t rb_word;
 #endif
 RB_INLINE rb_word rb_key(rb_word bits, rb_ordering ordering) {
     const int unused = 64 - 8 * sizeof bits;
-    rb_word value = (bits & (rb_word)(ordering.value >> unused)) ^ (rb_word)(ordering.flip >> unused);
+    rb_word value =
+        (bits & (rb_word)(ordering.value >> unused)) ^ (rb_word)(ordering.flip >> unused);
     rb_word negated = -value, greatest = (rb_word)-1 / 2;
     rb_word number = bits & (rb_word)(ordering.negates >> unused) ? negated : value;
     return value > (rb_word)(ordering.highest >> unused) ? greatest : number;
