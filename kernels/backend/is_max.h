@@ -6,6 +6,9 @@
 
 RB_BEGIN_C
 
+// Whether columns that are cut into parts write their zeros faster than a fill does.
+extern const bool rb_clears_long_columns;
+
 // The part length that suits this device, at least 1. It depends on no address.
 int64_t rb_is_max_part_length(const rb_device *device, const rb_groups *groups);
 

@@ -25,14 +25,14 @@ enum { RB_MOST_SLAB_BYTES = 512 }; // in x and in the mask
 typedef struct rb_groups {
     rb_regime regime;
     const char *x;
-    int x_bytes, index_bytes;
+    int x_bytes;
     rb_ordering ordering;
     rb_mask mask;
     bool clears; // whether the kernel writes the mask's zeros where and as it reads x
     // Columns only: the mask is compact [groups, length], and the kernel writes whole groups'
     // zeros. With neither, they are there already.
     bool clears_transposed;
-    char *index; // NULL if none is wanted
+    rb_index index;
     rb_vector boundaries;
     int64_t count, length; // of groups; of a group, or of the whole vector for segments
     // So that few groups still fill the device, `length` is cut into parts. If there is more than
@@ -62,17 +62,9 @@ RB_INLINE rb_candidate *rb_candidates_of(const rb_groups *groups, int64_t group)
     return (rb_candidate *)groups->scratch + group * groups->parts;
 }
 
-RB_INLINE void rb_store_index(const rb_groups *groups, int64_t offset, int64_t position) {
-    if (groups->index && groups->index_bytes == 4) {
-        ((int32_t *)groups->index)[offset] = (int32_t)position;
-    } else if (groups->index) {
-        ((int64_t *)groups->index)[offset] = position;
-    }
-}
-
 // Writes the index and the 1 of the group at `start`, whose zeros are written.
 RB_INLINE void rb_crown(const rb_groups *groups, rb_offsets start, int64_t position) {
-    rb_store_index(groups, start.index, position);
+    rb_store_index(groups->index, start.index, position);
     if (!groups->mask.data || position < 0) {
         return;
     }

@@ -79,3 +79,17 @@ RB_INLINE uint64_t rb_bits_of_one(rb_dtype dtype) {
 RB_INLINE void rb_mark(rb_mask mask, int64_t offset) {
     rb_store_bits(mask.data, mask.bytes, offset, mask.one);
 }
+
+// The winners' positions, as int32 or int64.
+typedef struct rb_index {
+    char *data; // NULL if none are wanted
+    int bytes;
+} rb_index;
+
+RB_INLINE void rb_store_index(rb_index index, int64_t offset, int64_t position) {
+    if (index.data && index.bytes == 4) {
+        ((int32_t *)index.data)[offset] = (int32_t)position;
+    } else if (index.data) {
+        ((int64_t *)index.data)[offset] = position;
+    }
+}

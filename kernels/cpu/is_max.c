@@ -6,6 +6,8 @@
 
 enum { TASK_ELEMENTS = 1 << 17, TASKS_PER_THREAD = 16 };
 
+const bool rb_clears_long_columns = true;
+
 static int64_t strip_width(const rb_groups *groups) {
     return rb_min(groups->axes[0].length, STRIP_COLUMNS);
 }

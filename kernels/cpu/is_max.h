@@ -30,8 +30,8 @@ static inline void crown_along(const rb_groups *restrict groups, rb_offsets star
     for (int64_t i = 0; mask.data && i < count; i++) {
         rb_mark(mask, start.mask + i * next.mask + positions[i] * stride);
     }
-    for (int64_t i = 0; groups->index && i < count; i++) {
-        rb_store_index(groups, start.index + i * next.index, positions[i]);
+    for (int64_t i = 0; groups->index.data && i < count; i++) {
+        rb_store_index(groups->index, start.index + i * next.index, positions[i]);
     }
 }
 

@@ -70,7 +70,7 @@ __global__ void mark_indexed(const __grid_constant__ rb_fill fill, rb_vector ind
     rb_mark_step(&fill, rb_vector_index(index, 0));
 }
 
-// Whether the runs are long, plentiful and may end inside sectors.
+// Whether runs may end inside sectors, in a mask that is worth a second launch.
 bool has_ragged_runs(const rb_fill &fill) {
     int64_t length = fill.axes[0].length, steps = length;
     for (int axis = 1; axis < fill.rank; axis++) {
@@ -78,7 +78,7 @@ bool has_ragged_runs(const rb_fill &fill) {
     }
     uintptr_t places = reinterpret_cast<uintptr_t>(fill.mask.data) | steps * fill.mask.bytes;
     return fill.axes[0].stride.mask == 1 && length * fill.mask.bytes >= 4 * LINE &&
-           fill.count / length >= 1 << 14 && places % SECTOR != 0;
+           fill.count * fill.mask.bytes >= 8 << 20 && places % SECTOR != 0;
 }
 
 rowbin_status run_pass(rb_call *call, const rb_fill &fill, int64_t offset, Cut cut,
@@ -98,11 +98,14 @@ rowbin_status rb_fill_mask(rb_call *call, const rb_fill *fill, int64_t offset) {
         RB_TRY(run_pass(call, *fill, offset, {Pass::ENDS, 2, 0}, LINE / VECTOR));
     }
     const rb_axis &run = fill->axes[0];
-    int per_thread = STORES * (run.stride.mask == 1 ? VECTOR / fill->mask.bytes : 1);
-    int piece_length = BLOCK * per_thread;
+    int per_store = run.stride.mask == 1 ? VECTOR / fill->mask.bytes : 1;
+    int piece_length = BLOCK * STORES * per_store;
     Cut cut = {ragged ? Pass::MIDDLES : Pass::WHOLE, rb_ceil_div(run.length, piece_length),
                piece_length};
-    return run_pass(call, *fill, offset, cut, rb_ceil_div(run.length, per_thread));
+    // A team writes at least a line at once, if the run has one.
+    int64_t stores = rb_ceil_div(run.length, per_store);
+    return run_pass(call, *fill, offset, cut,
+                    rb_max(rb_ceil_div(stores, STORES), rb_min(stores, LINE / VECTOR)));
 }
 
 rowbin_status rb_mark_indexed(rb_call *call, const rb_fill *fill, rb_vector index) {

@@ -20,6 +20,9 @@ __launch_bounds__(BLOCK) void crown_groups(const __grid_constant__ rb_groups gro
     }
 }
 
+// Blocks would write narrow strips at far-apart times.
+const bool rb_clears_long_columns = false;
+
 static int64_t ideal_part_length(const rb_device *device, const rb_groups *groups) {
     switch (groups->regime) {
     case RB_ROWS: return rb_row_part_length(device, *groups);

@@ -6,7 +6,7 @@
 #include "kernels/common/groups.h"
 #include "kernels/cuda/team.cuh"
 
-// Each regime's part length and first pass.
+// Each regime's part length and first pass, in a file each.
 int64_t rb_row_part_length(const rb_device *device, const rb_groups &groups);
 int64_t rb_column_part_length(const rb_device *device, const rb_groups &groups);
 int64_t rb_segment_part_length(const rb_device *device, const rb_groups &groups);
@@ -59,8 +59,6 @@ template <class T> struct Leader {
 template <class T> __device__ Leader<T> rb_better(Leader<T> a, Leader<T> b) {
     return a.key > b.key || (a.key == b.key && a.step < b.step) ? a : b;
 }
-
-constexpr int NO_STEP = INT32_MAX;
 
 // Leads a thread through every `gap`th of `count` packs from its `first`. address(i) says where
 // pack i is, and visit(pack, i) takes it once several are on their way.

@@ -125,7 +125,7 @@ __global__ __launch_bounds__(BLOCK, 4) void search_columns(const __grid_constant
     for (int k = 0; k < N; k++) {
         rb_offsets start = rb_advance(share.start, groups.axes[0].stride, k);
         if (groups.clears && groups.parts == 1) {
-            rb_store_index(&groups, start.index, best[k].step);
+            rb_store_index(groups.index, start.index, best[k].step);
         } else {
             rb_report_part(&groups, group + k, start, part, {best[k].key, begin + best[k].step});
         }

@@ -63,24 +63,33 @@ __device__ void store_tile(char *to, const char *from, int bytes) {
     }
 }
 
-template <class T>
-__global__ __launch_bounds__(THREADS) void search_tiles(const __grid_constant__ rb_groups groups,
-                                                        int tile_slabs) {
+// What the kernel needs of the groups. Small calls come here, and all of rb_groups takes a tenth
+// longer to launch.
+struct Slabs {
+    const char *x;
+    rb_ordering ordering;
+    rb_mask mask;
+    rb_index index;
+    int64_t count, index_per_slab, index_per_column;
+    unsigned length, width;
+    int per_tile;
+};
+
+template <class T> __global__ __launch_bounds__(THREADS) void search_tiles(const Slabs slabs) {
     __shared__ alignas(VECTOR) char x_memory[Tile<T>::BYTES];
     __shared__ uint4 mask_memory[TILE_BYTES / VECTOR + 1];
-    const rb_axis &columns = groups.axes[0], &slabs = groups.axes[1];
-    const unsigned width = columns.length, slab_length = width * groups.length;
-    const int64_t first = int64_t{blockIdx.x} * tile_slabs;
-    const int count = rb_min(tile_slabs, slabs.length - first);
+    const unsigned width = slabs.width, slab_length = width * slabs.length;
+    const int64_t first = int64_t{blockIdx.x} * slabs.per_tile;
+    const int count = rb_min(slabs.per_tile, slabs.count - first);
 
-    const char *x = groups.x + first * slab_length * sizeof(T);
+    const char *x = slabs.x + first * slab_length * sizeof(T);
     bool banks_clash = slab_length * sizeof(T) % VECTOR == 0;
     const Tile<T> tile = {x_memory, misalignment(x), banks_clash ? Tile<T>::WORD : 0U};
     tile.load(x, count * slab_length * sizeof(T));
 
-    char *mask = groups.mask.data + first * slab_length * groups.mask.bytes;
-    const int mask_bytes = count * slab_length * groups.mask.bytes;
-    rb_mask staged = groups.mask;
+    char *mask = slabs.mask.data + first * slab_length * slabs.mask.bytes;
+    const int mask_bytes = count * slab_length * slabs.mask.bytes;
+    rb_mask staged = slabs.mask;
     staged.data = reinterpret_cast<char *>(mask_memory) + misalignment(mask);
 #pragma unroll 1
     for (int i = threadIdx.x; i * VECTOR < mask_bytes + VECTOR; i += THREADS) {
@@ -91,13 +100,13 @@ __global__ __launch_bounds__(THREADS) void search_tiles(const __grid_constant__ 
     for (unsigned group = threadIdx.x; group < count * width; group += THREADS) {
         unsigned slab = width > 1 ? group / width : group, column = group - slab * width;
         int start = slab * slab_length + column;
-        int position = tile.winner(start, groups.length, width, groups.ordering);
-        if (groups.index) {
-            rb_store_index(&groups,
-                           (first + slab) * slabs.stride.index + column * columns.stride.index,
-                           position);
+        int position = tile.winner(start, slabs.length, width, slabs.ordering);
+        if (slabs.index.data) {
+            int64_t offset =
+                (first + slab) * slabs.index_per_slab + column * slabs.index_per_column;
+            rb_store_index(slabs.index, offset, position);
         }
-        if (groups.mask.data) {
+        if (slabs.mask.data) {
             rb_mark(staged, start + position * width);
         }
     }
@@ -108,8 +117,12 @@ __global__ __launch_bounds__(THREADS) void search_tiles(const __grid_constant__ 
 } // namespace
 
 rowbin_status rb_search_tiles(rb_call *call, const rb_groups &groups) {
-    int64_t slab_length = groups.axes[0].length * groups.length;
-    int tile_slabs = TILE_BYTES / (slab_length * rb_max(groups.x_bytes, groups.mask.bytes));
+    const rb_axis &columns = groups.axes[0], &outer = groups.axes[1];
+    const unsigned length = groups.length, width = columns.length;
+    const int per_tile = TILE_BYTES / (length * width * rb_max(groups.x_bytes, groups.mask.bytes));
+    const Slabs slabs = {
+        groups.x,           groups.ordering,      groups.mask, groups.index, outer.length,
+        outer.stride.index, columns.stride.index, length,      width,        per_tile};
     return launch(call, for_size(groups.x_bytes, [](auto t) { return search_tiles<decltype(t)>; }),
-                  {rb_ceil_div(groups.axes[1].length, tile_slabs), THREADS}, groups, tile_slabs);
+                  {rb_ceil_div(slabs.count, per_tile), THREADS}, slabs);
 }

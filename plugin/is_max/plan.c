@@ -101,16 +101,13 @@ static rb_regime choose_regime(rb_groups *groups) {
 }
 
 // A kernel writes zeros in the order that it reads.
-static bool clears_whole_lines(const rb_groups *groups) {
-    rb_axis reduced = *rb_reduced_axes(groups);
-    rb_axis along = groups->regime == RB_COLUMNS ? groups->axes[0] : reduced;
-    // Strips of long columns would share the lines at their edges, and write them at far-apart
-    // times.
-    bool splits_lines = groups->regime == RB_COLUMNS && groups->parts > 1 &&
-                        reduced.stride.mask * groups->mask.bytes % CACHE_LINE != 0;
+static bool clears_efficiently(const rb_groups *groups) {
+    if (groups->regime == RB_COLUMNS && groups->parts > 1 && !rb_clears_long_columns) {
+        return false;
+    }
+    rb_axis along = groups->regime == RB_COLUMNS ? groups->axes[0] : *rb_reduced_axes(groups);
     return groups->regime == RB_TILES ||
-           (along.stride.mask == 1 && along.length * groups->mask.bytes >= CACHE_LINE &&
-            !splits_lines);
+           (along.stride.mask == 1 && along.length * groups->mask.bytes >= CACHE_LINE);
 }
 
 // Short groups have many 1s, which are cheap only while their zeros are in the cache.
@@ -127,7 +124,7 @@ static bool mask_suits_transposing(const rb_groups *groups) {
 
 // Otherwise a fill goes first, which in place would wipe the input.
 static bool kernel_should_clear(const rb_is_max_request *request, const rb_groups *groups) {
-    return clears_whole_lines(groups) || request->x.count <= FEW_ELEMENTS ||
+    return clears_efficiently(groups) || request->x.count <= FEW_ELEMENTS ||
            request->mask.data == request->x.data;
 }
 
@@ -144,8 +141,8 @@ static void attach_arrays(const rb_is_max_request *request, rb_offsets first, rb
         groups->mask.data = address(&request->mask, first.mask);
     }
     if (request->has_index) {
-        groups->index = address(&request->index, first.index);
-        groups->index_bytes = rb_dtype_bytes(request->index.dtype);
+        groups->index.data = address(&request->index, first.index);
+        groups->index.bytes = rb_dtype_bytes(request->index.dtype);
     }
 }
 

@@ -55,7 +55,7 @@ Test(is_max_fill, runs_of_every_alignment_and_of_many_tasks) {
         check_fill(
             strided_tensor(IN_CONTEXT, ROWBIN_INT64, SHAPE(1 << 14, 64), (int64_t[]){67, 1}, 1));
     }
-    check_fill(compact_tensor(IN_CONTEXT, ROWBIN_FLOAT64, SHAPE(300001)));
+    check_fill(strided_tensor(IN_CONTEXT, ROWBIN_FLOAT64, SHAPE((1 << 20) + 5), (int64_t[]){1}, 3));
     check_fill(
         strided_tensor(IN_CONTEXT, ROWBIN_INT64, SHAPE(7, 40001), (int64_t[]){80003, -2}, 1));
 }

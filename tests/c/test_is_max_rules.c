@@ -170,7 +170,9 @@ Test(is_max_rules, the_size_query_needs_no_data_and_less_scratch_is_refused) {
     REFUSED(IS_MAX(.x = x, .mask = x, .scratch = {INTEGERS(0)->data, bytes - 1}),
             ROWBIN_BAD_ARGUMENT, formatted("needs %" PRIu64, bytes));
 
-    layout = (rowbin_array){.ndim = 2, .dtype = x->dtype, .shape = (int64_t[]){32, 10}};
-    OK(api->is_max_scratch_bytes(context, &args, &bytes, &error));
-    CHECK(bytes == 0);
+    for (int64_t columns = 10; columns < 256; columns += 7) {
+        layout = (rowbin_array){.ndim = 2, .dtype = x->dtype, .shape = (int64_t[]){32, columns}};
+        OK(api->is_max_scratch_bytes(context, &args, &bytes, &error));
+        CHECK(bytes == 0, "[32, %" PRId64 "] needs scratch", columns);
+    }
 }
