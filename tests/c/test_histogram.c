@@ -252,7 +252,7 @@ Test(histogram, takes_many_slots_and_long_rows) {
 }
 
 Test(histogram, takes_thousands_of_small_nodes) {
-    int64_t rows = effort(20000, 1000), nodes = effort(5000, 300);
+    int64_t rows = effort(20000, 1000), nodes = effort(4096, 500);
     check_every_choice((binned_shape){rows, 5, 12, 8, 0, 0, 0}, 2, nodes);
     check_every_choice((binned_shape){rows, 20, 4, 16, 32, 0.2, 0}, 2, nodes);
     check_every_choice((binned_shape){rows, 2, 2, 8, 0, 0, 0}, 1, 10 * nodes);
