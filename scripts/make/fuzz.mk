@@ -17,7 +17,9 @@ $(FUZZERS): $(BUILD)/tests/fuzz_%: $(call objects,tests/fuzz/fuzz.c) $(CORE_OBJE
 $(FUZZ_RUNS): run-fuzz-%: $(BUILD)/tests/fuzz_%
 	@$(if $(SECONDS),,rm -rf $(BUILD)/corpus/$*.short &&) mkdir -p $(CORPUS)
 	$< $(if $(SECONDS),-max_total_time=$(SECONDS),-seed=1 -runs=10000) -max_len=1024 -timeout=30 \
-		-verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/corpus/$*- $(CORPUS) tests/fuzz/seeds/$*
+		-verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/corpus/$*- $(CORPUS) \
+		tests/fuzz/seeds/$* 2>$(CORPUS).log || { cat $(CORPUS).log; exit 1; }
+	@sed -n 's/^stat::number_of_executed_units: \(.*\)/$*: \1 inputs, no finding/p' $(CORPUS).log
 
 CORPUS = $(BUILD)/corpus/$*$(if $(SECONDS),,.short)
 

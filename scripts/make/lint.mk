@@ -3,7 +3,7 @@
 ## FILES=LIST     Lint or format only these files
 
 FILES ?= $(shell find abi host kernels plugin scripts tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
-TIDIED := $(addprefix tidy/,$(filter-out $(UNTIDIED),$(filter %.c,$(FILES))))
+TIDIED := $(addprefix tidy/,$(filter-out $(UNTIDIED) $(if $(NVCC_PATH),,tests/cuda/%),$(filter %.c,$(FILES))))
 
 .PHONY: lint lint-format lint-warnings lint-tools format $(TIDIED)
 lint: lint-format $(TIDIED) lint-warnings ## Check format, static analysis, warnings and types

@@ -77,4 +77,4 @@ test-cuda-promises: suite
 	$(FAULTS)_cuda
 
 test-huge: suite ## Past 2^32 elements, in 10 GB; on a GPU also with all of its memory taken
-	ROWBIN_TEST_HUGE=1 $(SUITE) -j1 --filter 'huge/*'
+	ROWBIN_TEST_HUGE=1 $(SUITE) -j1 --filter '@(huge|bins_large)/*'
