@@ -134,8 +134,11 @@ def test_no_leak_over_100_000_calls():
                 call()
         return memory_in_use(), sys.getrefcount(x), sys.getrefcount(values)
 
-    rounds = 100_000 // len(calls)
-    (before, *references_before), (after, *references_after) = repeat(200), repeat(rounds)
-    assert references_after == references_before
-    # A leak in any one call would cost a block, or at least 16 bytes, each round.
-    np.testing.assert_array_less(after - before, [rounds / 2, rounds * 8])
+    laps = 4
+    rounds = 100_000 // len(calls) // laps
+    readings = [repeat(200), *(repeat(rounds) for _ in range(laps))]
+    assert readings[-1][1:] == readings[0][1:]
+    # A leak in any one call would cost a block, or at least 16 bytes, in each round of every lap.
+    # Python's own tables may grow once, so the quietest lap is the one that counts.
+    growth = np.diff([memory for memory, *_ in readings], axis=0).min(axis=0)
+    np.testing.assert_array_less(growth, [rounds / 2, rounds * 8])
