@@ -37,10 +37,6 @@ RB_INLINE rb_offsets rb_walk(const rb_axis *axes, int rank, int64_t steps) {
     return rb_advance(at, axes[rank - 1].stride, steps);
 }
 
-typedef struct rb_span {
-    int64_t begin, end;
-} rb_span;
-
 // A stretch of the fastest axis.
 typedef struct rb_run {
     rb_offsets start;

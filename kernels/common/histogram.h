@@ -181,14 +181,14 @@ RB_INLINE rb_sum *rb_node_sums(const rb_histogram *h, int64_t node) {
     return h->sums + node * h->bins.slots * h->width;
 }
 
-RB_INLINE rb_span rb_feature_slots(const rb_row_wise *bins, int64_t feature) {
+RB_INLINE rb_range rb_feature_slots(const rb_row_wise *bins, int64_t feature) {
     int64_t begin = rb_clamp(bins->feature_offsets[feature], 0, bins->slots);
-    rb_span slots = {begin, rb_clamp(bins->feature_offsets[feature + 1], begin, bins->slots)};
+    rb_range slots = {begin, rb_clamp(bins->feature_offsets[feature + 1], begin, bins->slots)};
     return slots;
 }
 
 // The slot that takes whatever a node's total has over the feature's other slots, or -1.
-RB_INLINE int64_t rb_omitted_slot(const rb_row_wise *bins, int64_t feature, rb_span slots) {
+RB_INLINE int64_t rb_omitted_slot(const rb_row_wise *bins, int64_t feature, rb_range slots) {
     int64_t bin = bins->omitted_bins[feature];
     return bin >= 0 && bin < slots.end - slots.begin ? slots.begin + bin : -1;
 }

@@ -21,6 +21,11 @@
 
 #define RB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+// From `begin` up to `end`.
+typedef struct rb_range {
+    int64_t begin, end;
+} rb_range;
+
 RB_INLINE int64_t rb_min(int64_t a, int64_t b) { return a < b ? a : b; }
 RB_INLINE int64_t rb_max(int64_t a, int64_t b) { return a > b ? a : b; }
 RB_INLINE int64_t rb_clamp(int64_t x, int64_t low, int64_t high) {

@@ -16,7 +16,7 @@ typedef struct rb_lookup {
 } rb_lookup;
 
 // The bin of `feature` in a sparse row, given the row's entries from that feature's first slot on.
-RB_INLINE int32_t rb_leading_bin(const rb_row_wise *bins, rb_span rest, int64_t feature) {
+RB_INLINE int32_t rb_leading_bin(const rb_row_wise *bins, rb_range rest, int64_t feature) {
     if (rest.begin < rest.end) {
         int64_t slot = rb_stored_value(bins, rest.begin);
         if (slot < bins->feature_offsets[feature + 1]) {
@@ -30,7 +30,7 @@ RB_INLINE int32_t rb_bin_of(const rb_row_wise *bins, int64_t row, int64_t featur
     if (!bins->row_ptr) {
         return (int32_t)rb_stored_value(bins, row * bins->features + feature);
     }
-    rb_span rest = rb_row_span(bins, row);
+    rb_range rest = rb_row_span(bins, row);
     int64_t first_slot = bins->feature_offsets[feature];
     for (int64_t count = rest.end - rest.begin; count > 0; count /= 2) {
         bool below = rb_stored_value(bins, rest.begin + count / 2) < first_slot;

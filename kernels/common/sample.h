@@ -23,10 +23,10 @@ RB_INLINE int64_t rb_sampled_row(const rb_sample *sample, int64_t i) {
 }
 
 // Where sampled row `i` lies in `columns` and `values`.
-RB_INLINE rb_span rb_sampled_entries(const rb_sample *sample, int64_t i) {
+RB_INLINE rb_range rb_sampled_entries(const rb_sample *sample, int64_t i) {
     int64_t row = rb_sampled_row(sample, i);
-    rb_span entries = {rb_vector_index(sample->row_ptr, row) - sample->first_entry,
-                       rb_vector_index(sample->row_ptr, row + 1) - sample->first_entry};
+    rb_range entries = {rb_vector_index(sample->row_ptr, row) - sample->first_entry,
+                        rb_vector_index(sample->row_ptr, row + 1) - sample->first_entry};
     return entries;
 }
 
@@ -54,7 +54,7 @@ RB_INLINE double rb_value_of(uint64_t key, int key_bytes) {
 
 // Consecutive features whose keys are sorted together. Its pointers are into host memory.
 typedef struct rb_group {
-    rb_span features;
+    rb_range features;
     const int64_t *starts; // for every feature, how many keys come before its own
     void *keys;
     int key_bytes;

@@ -9,7 +9,7 @@ static void fill_omitted(void *job, int64_t begin, int64_t end, int worker) {
     int64_t node = begin / h.bins.features, feature = begin % h.bins.features;
     for (int64_t item = begin; item < end; item++) {
         rb_sum *sums = rb_node_sums(&h, node);
-        rb_span slots = rb_feature_slots(&h.bins, feature);
+        rb_range slots = rb_feature_slots(&h.bins, feature);
         int64_t omitted = rb_omitted_slot(&h.bins, feature, slots);
         for (int channel = 0; omitted >= 0 && channel < h.width; channel++) {
             rb_sum rest = h.totals[node * h.width + channel];

@@ -22,7 +22,7 @@ RB_INLINE void add_cell(rb_sum *restrict cell, const rb_sum *restrict addends, i
 
 // One row's work. While it is done, the cells of as many entries from `ahead` on are asked for.
 typedef struct row_work {
-    rb_span entries;
+    rb_range entries;
     int64_t ahead; // -1 for none
     rb_sum addends[MOST_WIDTH];
 } row_work;
@@ -85,7 +85,7 @@ RB_INLINE void prefetch_rows(const rb_histogram *h, int64_t position, int64_t en
     const rb_row_wise *bins = &h->bins;
     if (h->list.rows.data && position + 2 * ROWS_AHEAD < end) {
         int64_t far = rb_listed_row(h, position + 2 * ROWS_AHEAD);
-        rb_span near = rb_row_span(bins, rb_listed_row(h, position + ROWS_AHEAD));
+        rb_range near = rb_row_span(bins, rb_listed_row(h, position + ROWS_AHEAD));
         __builtin_prefetch((const char *)bins->row_ptr + far * bins->row_ptr_bytes);
         __builtin_prefetch((const float *)h->values.data + far * h->values.row_stride);
         __builtin_prefetch((const char *)bins->values + near.begin * bins->value_bytes);
@@ -94,7 +94,7 @@ RB_INLINE void prefetch_rows(const rb_histogram *h, int64_t position, int64_t en
 }
 
 // Entries that are soon to be added: those that follow in memory, unless a list leads elsewhere.
-RB_INLINE int64_t entries_ahead(const rb_histogram *h, rb_span entries, int64_t position,
+RB_INLINE int64_t entries_ahead(const rb_histogram *h, rb_range entries, int64_t position,
                                 int64_t end) {
     if (h->bins.slots * h->width <= CACHED_SUMS) {
         return -1;

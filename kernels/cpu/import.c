@@ -86,7 +86,7 @@ static rowbin_status set_landmarks(rb_call *call, search *search) {
 static void check_sparse_rows(void *job, int64_t begin, int64_t end, int worker) {
     const search search = *(const struct search *)job;
     for (int64_t row = begin; row < end; row++) {
-        rb_span span = rb_row_span(&search.bins, row);
+        rb_range span = rb_row_span(&search.bins, row);
         for (int64_t i = span.begin; i < span.end; i++) {
             int64_t feature = feature_of(&search, rb_stored_value(&search.bins, i));
             if (rb_is_bad_slot(&search.bins, i, feature, i == span.begin)) {

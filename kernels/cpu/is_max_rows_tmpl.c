@@ -88,7 +88,7 @@ RB_INLINE int64_t first_greatest(const char *x, int64_t length, int64_t stride,
 
 // The best in some steps of the group at `start`, whose zeros it writes too.
 RB_INLINE rb_candidate search_as(int bytes, const rb_groups *groups, rb_offsets start,
-                                 rb_span steps) {
+                                 rb_range steps) {
     const rb_offsets stride = rb_reduced_axes(groups)->stride;
     rb_candidate best = rb_nobody();
     for (rb_run run; steps.begin < steps.end; steps.begin += run.length) {
@@ -106,7 +106,7 @@ RB_INLINE rb_candidate search_as(int bytes, const rb_groups *groups, rb_offsets 
     return best;
 }
 
-static rb_candidate search(const rb_groups *restrict groups, rb_offsets start, rb_span steps) {
+static rb_candidate search(const rb_groups *restrict groups, rb_offsets start, rb_range steps) {
     switch (groups->x_bytes) {
     case 1: return search_as(1, groups, start, steps);
     case 2: return search_as(2, groups, start, steps);
@@ -121,7 +121,7 @@ void RB_ISA(rb_search_rows)(void *job, int64_t begin, int64_t end, int worker) {
         int64_t group = groups->parts > 1 ? item / groups->parts : item;
         int64_t part = item - group * groups->parts, first = part * groups->part_length;
         rb_offsets start = rb_group_start(groups, group);
-        rb_span steps = {first, rb_min(first + groups->part_length, groups->length)};
+        rb_range steps = {first, rb_min(first + groups->part_length, groups->length)};
         rb_report_part(groups, group, start, part, search(groups, start, steps));
     }
 }
@@ -129,7 +129,7 @@ void RB_ISA(rb_search_rows)(void *job, int64_t begin, int64_t end, int worker) {
 void RB_ISA(rb_search_leads)(void *job, int64_t begin, int64_t end, int worker) {
     const rb_groups *groups = job;
     for (int64_t segment = begin; segment < end; segment++) {
-        rb_span span = rb_segment_span(groups, segment);
+        rb_range span = rb_segment_span(groups, segment);
         rb_candidate best = search(groups, (rb_offsets){0}, rb_lead_of(groups, span));
         rb_report_lead(groups, segment, span, best);
     }

@@ -43,7 +43,7 @@ static void expand_dense(void *job, int64_t begin, int64_t end, int worker) {
 static void expand_sparse(void *job, int64_t begin, int64_t end, int worker) {
     const expansion e = *(const expansion *)job;
     for (int64_t row = begin; row < end; row++) {
-        rb_span rest = rb_row_span(&e.bins, row);
+        rb_range rest = rb_row_span(&e.bins, row);
         for (int64_t feature = 0; feature < e.bins.features; feature++) {
             int32_t bin = rb_leading_bin(&e.bins, rest, feature);
             rest.begin += bin != e.bins.omitted_bins[feature];

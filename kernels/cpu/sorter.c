@@ -115,7 +115,7 @@ static void read_dense(void *job, int64_t begin, int64_t end, int worker) {
 // ---- CSR input ----------------------------------------------------------------------------------
 
 // The first entry whose column has come before, or the end. Columns are in range.
-static int64_t find_repeat(rb_vector columns, rb_span entries, uint8_t *seen) {
+static int64_t find_repeat(rb_vector columns, rb_range entries, uint8_t *seen) {
     int64_t repeat = entries.begin;
     while (repeat < entries.end && !seen[rb_vector_index(columns, repeat)]++) {
         repeat++;
@@ -132,7 +132,7 @@ static void count_csr(void *job, int64_t begin, int64_t end, int worker) {
     const int64_t features = pass->sorter->features, stripe = stripe_offset(pass->sorter, begin);
     uint32_t *counts = pass->sorter->counts + stripe;
     for (int64_t i = begin; i < end; i++) {
-        rb_span entries = rb_sampled_entries(pass->sample, i);
+        rb_range entries = rb_sampled_entries(pass->sample, i);
         int64_t entry = entries.begin;
         bool rises = true;
         for (int64_t before = -1; entry < entries.end; entry++) {
@@ -146,7 +146,7 @@ static void count_csr(void *job, int64_t begin, int64_t end, int worker) {
         }
         pass->sorter->taken[i] = rises ? 0 : UNSORTED;
         if (!rises) {
-            entry = find_repeat(columns, (rb_span){entries.begin, entry}, pass->seen + stripe);
+            entry = find_repeat(columns, (rb_range){entries.begin, entry}, pass->seen + stripe);
         }
         if (entry < entries.end) {
             rb_fault_note(pass->fault, pass->sample->first_entry + entry);
@@ -156,7 +156,7 @@ static void count_csr(void *job, int64_t begin, int64_t end, int worker) {
 }
 
 RB_INLINE void prefetch_row(const rb_sample *sample, int64_t i, uint32_t taken) {
-    rb_span row = rb_sampled_entries(sample, i);
+    rb_range row = rb_sampled_entries(sample, i);
     if (taken < row.end - row.begin) {
         const char *columns = rb_vector_slice(sample->columns, row.begin + taken, 1).data;
         const char *values = rb_vector_slice(sample->values, row.begin + taken, 1).data;
@@ -179,7 +179,7 @@ RB_INLINE void gather_csr_as(const pass *pass, rb_dtype dtype, int64_t begin, in
         if (i + ROWS_AHEAD < end) {
             prefetch_row(&sample, i + ROWS_AHEAD, taken[i + ROWS_AHEAD]);
         }
-        const rb_span row = rb_sampled_entries(&sample, i);
+        const rb_range row = rb_sampled_entries(&sample, i);
         const bool is_sorted = taken[i] != UNSORTED;
         int64_t entry = row.begin + (is_sorted ? taken[i] : 0);
         for (; entry < row.end; entry++) {

@@ -11,7 +11,7 @@ typedef struct measuring {
 static void measure(void *measuring, int64_t begin, int64_t end, int worker) {
     const struct measuring job = *(const struct measuring *)measuring;
     for (int64_t i = begin; i < end; i++) {
-        rb_span span = rb_row_span(&job.bins, rb_vector_index(job.rows, i));
+        rb_range span = rb_row_span(&job.bins, rb_vector_index(job.rows, i));
         job.lengths[i] = span.end - span.begin;
     }
 }

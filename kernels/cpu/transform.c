@@ -120,7 +120,7 @@ static void count_stored(void *placing, int64_t begin, int64_t end, int worker) 
 }
 
 // Every mark is written, and the next overwrites one that is omitted. Gives where the row ends.
-RB_INLINE int64_t compact_row(const placing *job, rb_span row, int64_t at, int64_t task_end) {
+RB_INLINE int64_t compact_row(const placing *job, rb_range row, int64_t at, int64_t task_end) {
     for (int64_t i = row.begin; i < row.end && at < task_end; i++) {
         rb_mark mark = job->entries.marks[i];
         rb_put_value(&job->to, at, mark);
@@ -130,7 +130,7 @@ RB_INLINE int64_t compact_row(const placing *job, rb_span row, int64_t at, int64
 }
 
 // The same for a row that is merged with the filled features.
-RB_INLINE int64_t fill_row(const placing *job, rb_span row, int64_t at) {
+RB_INLINE int64_t fill_row(const placing *job, rb_range row, int64_t at) {
     const rb_bin_table *table = &job->table;
     int64_t filled = 0;
     for (int64_t i = row.begin;; i++) {
@@ -154,8 +154,8 @@ RB_INLINE void place_rows_as(placing job, int value_bytes, int64_t begin, int64_
     job.to.value_bytes = value_bytes;
     const int64_t *starts = &job.task_starts[begin / job.task_rows];
     for (int64_t row = begin, at = starts[0]; row < end; row++) {
-        rb_span span = {rb_first_entry(&job.table, &job.entries, row),
-                        rb_first_entry(&job.table, &job.entries, row + 1)};
+        rb_range span = {rb_first_entry(&job.table, &job.entries, row),
+                         rb_first_entry(&job.table, &job.entries, row + 1)};
         at = rb_fills_per_row(&job.table, &job.entries) ? fill_row(&job, span, at)
                                                         : compact_row(&job, span, at, starts[1]);
         rb_put_row_start(&job.to, row + 1, at);

@@ -18,15 +18,15 @@ struct Cut {
     int piece_length;
 
     // The piece's part of a run of `length` elements of `bytes` that starts at `address`.
-    __device__ rb_span span(int64_t piece, uintptr_t address, int64_t length, int bytes) const {
-        rb_span range = {0, length};
+    __device__ rb_range span(int64_t piece, uintptr_t address, int64_t length, int bytes) const {
+        rb_range range = {0, length};
         if (pass != Pass::WHOLE) {
             int shift = __ffs(bytes) - 1;
             range.begin += -address % LINE >> shift;
             range.end -= (address + length * bytes) % LINE >> shift;
         }
         if (pass == Pass::ENDS) {
-            return piece == 0 ? rb_span{0, range.begin} : rb_span{range.end, length};
+            return piece == 0 ? rb_range{0, range.begin} : rb_range{range.end, length};
         }
         int64_t begin = range.begin + piece * piece_length;
         return {begin, rb_clamp(range.end, begin, begin + piece_length)};
@@ -51,7 +51,8 @@ __global__ __launch_bounds__(BLOCK) void fill_mask(const __grid_constant__ rb_fi
     const int64_t run = fill.rank == 1 ? 0 : cut.pieces == 1 ? item : item / cut.pieces;
     int64_t start = fill.rank == 1 ? 0 : rb_walk(fill.axes + 1, fill.rank - 1, run).mask;
     auto address = reinterpret_cast<uintptr_t>(fill.mask.data + start * fill.mask.bytes);
-    rb_span span = cut.span(item - run * cut.pieces, address, fill.axes[0].length, fill.mask.bytes);
+    rb_range span =
+        cut.span(item - run * cut.pieces, address, fill.axes[0].length, fill.mask.bytes);
     const int length = item < items ? span.end - span.begin : 0;
     start += span.begin * stride;
     if (stride > 1) {

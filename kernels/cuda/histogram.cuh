@@ -44,7 +44,7 @@ template <class Add> rowbin_status for_each_pass(const rb_histogram &h, int most
 struct Shares {
     int64_t count, node_cost;
 
-    __device__ rb_span positions(const rb_histogram &h, int64_t share) const {
+    __device__ rb_range positions(const rb_histogram &h, int64_t share) const {
         return {rb_share_start(&h.list, share, count, node_cost),
                 rb_share_start(&h.list, share + 1, count, node_cost)};
     }

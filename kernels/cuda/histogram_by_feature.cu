@@ -124,7 +124,7 @@ __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t
     if (feature >= tile.features) {
         return;
     }
-    const rb_span slots = rb_feature_slots(&h.bins, tile.first + feature);
+    const rb_range slots = rb_feature_slots(&h.bins, tile.first + feature);
     const int bins = static_cast<int>(rb_min(slots.end - slots.begin, PLANE / tile.columns));
     const int first_bin = team / tile.columns * 4 + threadIdx.x / 2 % 4;
     for (int sum = threadIdx.x % 2; sum < pass.sums(); sum += 2) {
@@ -154,7 +154,7 @@ __global__ void __launch_bounds__(ADDING_THREADS)
     for (int i = threadIdx.x; i < plane_at(WORDS - 1) + PLANE; i += ADDING_THREADS) {
         table[i] = 0;
     }
-    for (rb_span left = shares.positions(h, blockIdx.x / tiling.tiles); left.begin < left.end;) {
+    for (rb_range left = shares.positions(h, blockIdx.x / tiling.tiles); left.begin < left.end;) {
         rb_run run = rb_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
         __syncthreads();
         add_run<WORDS, Ids>(h, values, tile, run, table);

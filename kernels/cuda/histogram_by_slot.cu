@@ -30,7 +30,7 @@ template <class Value> class WarpChunks {
   public:
     uint32_t count;
 
-    __device__ WarpChunks(const rb_row_wise &bins, rb_span span, Quanta quanta)
+    __device__ WarpChunks(const rb_row_wise &bins, rb_range span, Quanta quanta)
         : bins(bins), quanta(quanta) {
         const uint32_t length = static_cast<uint32_t>(span.end - span.begin);
         const uint32_t own = max((length + CHUNK - 1) / CHUNK, 1U);
@@ -211,14 +211,14 @@ template <class Value, bool IS_CACHE> struct Adder {
     Table<IS_CACHE> table;
     RowValues values;
 
-    __device__ rb_span entries_of(int32_t row) const {
+    __device__ rb_range entries_of(int32_t row) const {
         if (row < 0) {
             return {0, 0};
         }
         if (!h.bins.row_ptr) {
             return {row * h.bins.features, (row + 1) * h.bins.features};
         }
-        rb_span span = rb_row_span(&h.bins, row);
+        rb_range span = rb_row_span(&h.bins, row);
         return {span.begin, rb_min(span.end, span.begin + h.bins.features)};
     }
 
@@ -261,13 +261,13 @@ template <class Value, bool IS_CACHE> struct Adder {
             bool has_row = lane_id() < at_once && done + lane_id() < length;
             int32_t row = has_row ? rb_listed_row(&h, run.begin + done + lane_id()) : -1;
             values.load(row);
-            rb_span span = entries_of(row);
+            rb_range span = entries_of(row);
             Quanta quanta = values.rounded();
             bool is_long = span.end - span.begin > LONG_ROW;
             saw_long |= is_long;
             totals[0] += quanta[0];
             totals[1] += quanta[1];
-            add_chunks({h.bins, is_long == long_ones ? span : rb_span{}, quanta},
+            add_chunks({h.bins, is_long == long_ones ? span : rb_range{}, quanta},
                        long_ones ? warp : 0, long_ones ? ADDING_WARPS : 1,
                        rb_node_sums(&h, run.node));
         }
@@ -284,7 +284,7 @@ __global__ void __launch_bounds__(ADDING_THREADS)
     extern __shared__ uint32_t words[];
     Adder<Value, IS_CACHE> adder = {
         h, pass, {words, lines, pass, static_cast<uint32_t>(h.bins.slots)}, {h, pass}};
-    for (rb_span left = shares.positions(h, blockIdx.x); left.begin < left.end;) {
+    for (rb_range left = shares.positions(h, blockIdx.x); left.begin < left.end;) {
         rb_run run = rb_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
         __syncthreads();
         bool long_ones = false; // a second round, only if there were any

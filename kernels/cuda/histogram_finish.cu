@@ -14,7 +14,7 @@ __global__ void fill_omitted(rb_histogram h, int team) {
     for (int64_t item = grid_thread() / team; item < items; item += step) {
         int64_t channel = item % h.width, feature = item / h.width % h.bins.features;
         int64_t node = item / h.width / h.bins.features;
-        rb_span slots = rb_feature_slots(&h.bins, feature);
+        rb_range slots = rb_feature_slots(&h.bins, feature);
         int64_t omitted = rb_omitted_slot(&h.bins, feature, slots);
         if (omitted < 0) {
             continue;

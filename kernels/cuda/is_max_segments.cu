@@ -4,7 +4,7 @@
 
 namespace {
 
-template <class T> __device__ rb_candidate search_span(const rb_groups &groups, rb_span span) {
+template <class T> __device__ rb_candidate search_span(const rb_groups &groups, rb_range span) {
     const Team block(BLOCK_BITS);
     rb_offsets start = rb_walk(groups.axes + 1, 1, span.begin);
     return block.best(search_run<T>(block, groups, start, span.end - span.begin));
@@ -27,7 +27,7 @@ __device__ __noinline__ void search_outliers(const rb_groups &groups, int team_b
     for (int thread = 0; thread < BLOCK; thread += 1 << team_bits) {
         if (outliers[thread]) {
             int64_t segment = (int64_t{blockIdx.x} * BLOCK + thread) >> team_bits;
-            rb_span span = rb_segment_span(&groups, segment);
+            rb_range span = rb_segment_span(&groups, segment);
             rb_candidate best = search_span<T>(groups, rb_lead_of(&groups, span));
             if (threadIdx.x == 0) {
                 rb_report_lead(&groups, segment, span, best);
@@ -41,9 +41,9 @@ __device__ __noinline__ void search_outliers(const rb_groups &groups, int team_b
 template <class T>
 __global__ __launch_bounds__(BLOCK, 4) void search_leads(const __grid_constant__ rb_groups groups,
                                                          int team_bits, int longest_for_team) {
-    __shared__ rb_span of_block;
+    __shared__ rb_range of_block;
     const Team team(team_bits);
-    const rb_span span = rb_segment_span(&groups, rb_min(team.item(), groups.count - 1));
+    const rb_range span = rb_segment_span(&groups, rb_min(team.item(), groups.count - 1));
     const bool exists = team.item() < groups.count;
     const bool is_outlier = exists && span.end - span.begin > longest_for_team;
     const int length = exists && !is_outlier ? span.end - span.begin : 0;
@@ -75,7 +75,7 @@ __global__ __launch_bounds__(BLOCK, 4) void search_leads(const __grid_constant__
 template <class T>
 __global__ __launch_bounds__(BLOCK, 4) void search_rests(const __grid_constant__ rb_groups groups) {
     int64_t segment;
-    rb_span rest = rb_rest_in(&groups, blockIdx.x, &segment);
+    rb_range rest = rb_rest_in(&groups, blockIdx.x, &segment);
     rb_candidate best = search_span<T>(groups, rest);
     if (threadIdx.x == 0) {
         rb_relays(&groups)[blockIdx.x].segment = segment;

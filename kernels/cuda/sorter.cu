@@ -38,7 +38,7 @@ struct RowShares {
     // Calls visit(entry, column, is_first_in_row) for this lane's entries of a share.
     template <class Visit>
     __device__ void for_each_entry(const rb_sample &sample, int64_t share, Visit visit) const {
-        rb_span row = share < count ? rb_sampled_entries(&sample, share / per_row) : rb_span{};
+        rb_range row = share < count ? rb_sampled_entries(&sample, share / per_row) : rb_range{};
         for (int64_t entry = row.begin + share % per_row * WARP + lane_id(); entry < row.end;
              entry += per_row * WARP) {
             visit(entry, rb_vector_index(sample.columns, entry), entry == row.begin);
@@ -87,12 +87,12 @@ __global__ void count_csr(rb_sample sample, RowShares shares, int64_t features, 
 __global__ void find_repeats(rb_sample sample, int64_t features, uint32_t *bitmaps,
                              rb_fault *fault) {
     uint32_t *seen = bitmaps + blockIdx.x * rb_ceil_div(features, 32);
-    auto column_at = [&](int64_t entry, rb_span entries) -> int {
+    auto column_at = [&](int64_t entry, rb_range entries) -> int {
         int64_t column = entry < entries.end ? rb_vector_index(sample.columns, entry) : -1;
         return column >= 0 && column < features ? column : -1;
     };
     for (int64_t i = blockIdx.x; i < sample.count; i += gridDim.x) {
-        rb_span entries = rb_sampled_entries(&sample, i);
+        rb_range entries = rb_sampled_entries(&sample, i);
         for (int64_t first = entries.begin; first < entries.end; first += WARP) {
             int column = column_at(first + lane_id(), entries);
             bool leads = __ffs(__match_any_sync(ALL_LANES, column)) - 1 == lane_id();
@@ -174,7 +174,7 @@ __global__ void gather_dense(rb_sample sample, rb_sorter sorter, int key_bytes) 
 
 // A warp walks its share twice: to count its keys, and to write them.
 __global__ void gather_csr(rb_sample sample, RowShares shares, rb_sorter sorter, int key_bytes,
-                           rb_span features) {
+                           rb_range features) {
     for (int64_t thread = grid_thread(); thread - threadIdx.x < shares.count * WARP;
          thread += grid_stride()) {
         auto for_each_key = [&](auto visit) {

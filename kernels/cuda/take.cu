@@ -8,7 +8,7 @@ namespace {
 
 __global__ void list_lengths(rb_row_wise bins, rb_vector rows, int64_t *lengths) {
     for (int64_t i = grid_thread(); i <= rows.length; i += grid_stride()) {
-        rb_span span = i < rows.length ? rb_row_span(&bins, rb_vector_index(rows, i)) : rb_span{};
+        rb_range span = i < rows.length ? rb_row_span(&bins, rb_vector_index(rows, i)) : rb_range{};
         lengths[i] = span.end - span.begin;
     }
 }

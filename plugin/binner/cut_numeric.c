@@ -41,16 +41,16 @@ RB_INLINE void cut_few_levels(side *side, int64_t least_rows) {
 
 // The first level of at least `rows` from position `from` on; empty and at the end if there is
 // none.
-RB_INLINE rb_span next_heavy_level(rb_keys keys, int64_t from, int64_t rows) {
+RB_INLINE rb_range next_heavy_level(rb_keys keys, int64_t from, int64_t rows) {
     while (from + rows <= keys.count) {
         int64_t probe = from + rows - 1;
-        rb_span level = {rb_level_begin(keys, probe), rb_level_end(keys, probe)};
+        rb_range level = {rb_level_begin(keys, probe), rb_level_end(keys, probe)};
         if (level.end - level.begin >= rows) {
             return level;
         }
         from = level.end;
     }
-    return (rb_span){keys.count, keys.count};
+    return (rb_range){keys.count, keys.count};
 }
 
 // A level that fills an average bin is heavy, and ends a bin. The light ones share what bins are
@@ -59,8 +59,8 @@ RB_INLINE void cut_many_levels(side *side, int64_t bins) {
     const rb_keys keys = side->keys;
     const int64_t heavy_rows = rb_ceil_div(keys.count, bins);
     int64_t light_rows = keys.count, light_bins = bins;
-    rb_span heavy = next_heavy_level(keys, 0, heavy_rows);
-    for (rb_span level = heavy; level.begin < keys.count; light_bins--) {
+    rb_range heavy = next_heavy_level(keys, 0, heavy_rows);
+    for (rb_range level = heavy; level.begin < keys.count; light_bins--) {
         light_rows -= level.end - level.begin;
         level = next_heavy_level(keys, level.end, heavy_rows);
     }

@@ -54,7 +54,7 @@ static rowbin_status count_keys(rb_call *call, fit *fit, int32_t *counts) {
     rb_sample piece;
     RB_TRY(rb_fault_create(call, &fault));
     for (int64_t first = 0; first < fit->sample.count; first += piece.count) {
-        RB_TRY(rb_piece_at(call, &fit->sample, first, (rb_span){0, fit->x.features}, &piece));
+        RB_TRY(rb_piece_at(call, &fit->sample, first, (rb_range){0, fit->x.features}, &piece));
         RB_TRY(rb_sorter_count(call, fit->sorter, &piece, fault));
     }
     RB_TRY(rb_fault_read(call, fault, &bad));
@@ -122,7 +122,7 @@ static rowbin_status cut_group(rb_call *call, fit *fit) {
 static rowbin_status cut_groups(rb_call *call, fit *fit, int64_t group_keys) {
     const struct rb_held *mark = call->held;
     RB_TRY(rb_host_scratch(call, group_keys * fit->group.key_bytes, &fit->group.keys));
-    for (rb_span *features = &fit->group.features; features->end < fit->x.features;) {
+    for (rb_range *features = &fit->group.features; features->end < fit->x.features;) {
         features->begin = features->end;
         while (features->end < fit->x.features &&
                rb_group_offset(&fit->group, features->end + 1) <= group_keys) {

@@ -5,7 +5,7 @@
 
 enum { MOST_CSR_ROWS = 1 << 21 }; // in one piece
 
-static rb_matrix only_columns(rb_matrix x, rb_span columns) {
+static rb_matrix only_columns(rb_matrix x, rb_range columns) {
     return rb_matrix_transpose(
         rb_matrix_slice(rb_matrix_transpose(x), columns.begin, columns.end - columns.begin));
 }
@@ -37,7 +37,7 @@ static rowbin_status open_dense(rb_call *call, rb_pieces *pieces) {
 }
 
 static rowbin_status upload_dense(rb_call *call, const rb_pieces *pieces, int64_t first,
-                                  rb_span features, rb_sample *piece) {
+                                  rb_range features, rb_sample *piece) {
     rb_matrix x = only_columns(pieces->x->dense, features);
     int64_t count = rb_min(pieces->most_values / x.columns, pieces->count - first);
     *piece = (rb_sample){.dense = {pieces->values, x.dtype, false, count, x.columns, x.columns, 1},
@@ -56,7 +56,7 @@ static rowbin_status open_csr(rb_call *call, rb_pieces *pieces) {
     int64_t *packed = pieces->packed_row_ptr;
     packed[0] = 0;
     for (int64_t i = 0; i < sample.count; i++) {
-        rb_span entries = rb_sampled_entries(&sample, i);
+        rb_range entries = rb_sampled_entries(&sample, i);
         packed[i + 1] = packed[i] + entries.end - entries.begin;
         longest = rb_max(longest, entries.end - entries.begin);
     }
@@ -101,7 +101,7 @@ static void pack_entries(void *job, void *piece, size_t offset, size_t piece_byt
 }
 
 static rowbin_status upload_entries(rb_call *call, const rb_pieces *pieces, rb_vector from,
-                                    rb_span entries, void *to, rb_vector *uploaded) {
+                                    rb_range entries, void *to, rb_vector *uploaded) {
     *uploaded = rb_vector_of(to, from.dtype, entries.end - entries.begin);
     return rb_upload(call, to, uploaded->length * rb_dtype_bytes(from.dtype), pack_entries,
                      &(packing){pieces, from, entries.begin});
@@ -112,7 +112,7 @@ static rowbin_status upload_csr(rb_call *call, const rb_pieces *pieces, int64_t 
     const int64_t *packed = pieces->packed_row_ptr + first;
     int64_t count =
         rb_min(row_at(pieces, packed[0] + pieces->most_values) - first, pieces->most_rows);
-    rb_span entries = {packed[0], packed[count]};
+    rb_range entries = {packed[0], packed[count]};
     *piece = (rb_sample){.is_csr = true,
                          .row_ptr = rb_vector_of(pieces->row_ptr, RB_INT64, count + 1),
                          .first_entry = entries.begin,
@@ -143,7 +143,7 @@ rowbin_status rb_pieces_open(rb_call *call, const rb_features *x, const int32_t 
     return x->is_csr ? open_csr(call, pieces) : open_dense(call, pieces);
 }
 
-rowbin_status rb_piece_at(rb_call *call, rb_pieces *pieces, int64_t first, rb_span features,
+rowbin_status rb_piece_at(rb_call *call, rb_pieces *pieces, int64_t first, rb_range features,
                           rb_sample *piece) {
     if (pieces->whole.count > 0) {
         *piece = pieces->whole;

@@ -23,7 +23,7 @@ rowbin_status rb_pieces_open(rb_call *call, const rb_features *x, const int32_t 
 
 // The piece that starts at sampled row `first`, valid until the next. If dense, it has only the
 // columns of `features`.
-rowbin_status rb_piece_at(rb_call *call, rb_pieces *pieces, int64_t first, rb_span features,
+rowbin_status rb_piece_at(rb_call *call, rb_pieces *pieces, int64_t first, rb_range features,
                           rb_sample *piece);
 
 // The caller's CSR entry that a position in the pieces' row_ptr stands for.

@@ -21,7 +21,7 @@ $(SAMPLE): $(SAMPLE:.txt=)
 	$(call step,GEN) $< > $@
 
 all: $(COMMAND)
-suite: $(SAMPLE)
+suite test-python: $(SAMPLE)
 $(SUITE) $(BUILD)/python/rowbin/_core.abi3.so: $(FILES_ARCHIVE)
 
 .PHONY: run
