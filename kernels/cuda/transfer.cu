@@ -10,7 +10,7 @@
 #include "kernels/cuda/device.cuh"
 
 constexpr int MAX_LANES = 16;
-constexpr size_t PIECE_BYTES = size_t{1} << 20;
+constexpr size_t PIECE_BYTES = size_t{2} << 20;
 constexpr size_t DIRECT_BYTES = size_t{1} << 20; // up to here, waking threads gains nothing
 
 struct Ring {
