@@ -14,12 +14,12 @@ FATAL_FINDINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \
 test: test-c test-sanitized ## Get what the tests lack, then run all that need no GPU
 
 test-tools:
-	@scripts/install-packages criterion libffi jq
+	@scripts/install-packages criterion jansson libffi
 
 $(SUITE_OBJECTS): | test-tools
 
 $(SUITE): $(SUITE_OBJECTS) $(LOADER)
-	$(call step,LINK) $(LINK) $(filter %.o %.a,$^) $(LOADER_LIBS) -lcriterion -lm -ldl -o $@
+	$(call step,LINK) $(LINK) $(filter %.o %.a,$^) $(LOADER_LIBS) -lcriterion -ljansson -lm -ldl -o $@
 
 # All that the suite runs or loads.
 suite: $(SUITE) all

@@ -79,13 +79,14 @@ static rowbin_status round_trip(int64_t bytes) {
 }
 
 Test(context, copies_of_every_size_come_back_whole) {
-    const int64_t sizes[] = {0, 1, 1 << 20, (1 << 20) + 1, (3 << 20) - 7, (70 << 20) + 13};
+    const int64_t sizes[] = {0, 1, 1 << 20, (1 << 20) + 1, (5 << 20) - 7, (70 << 20) + 13};
     for (int i = 0; i < COUNT(sizes); i++) {
         OK(round_trip(sizes[i]));
     }
 }
 
 Test(context, a_forked_child_works_on_the_cpu_and_is_told_why_not_on_a_gpu) {
+    needs_processes();
     OK(round_trip(9 << 20));
     pid_t child = fork();
     if (child == 0) {

@@ -1,5 +1,5 @@
 // The shapeInfo adapter, and ND4J's own is-max cases through it.
-#include <stdlib.h>
+#include <jansson.h>
 #include <string.h>
 
 #include "rowbin_shape_info.h"
@@ -76,20 +76,14 @@ Test(is_max_nd4j, the_adapter_names_what_it_refuses) {
     CHECK(adapted.data == NULL);
 }
 
-// Writes each case as words, every list after its length.
-static const char FLATTEN[] =
-    ".[] | [.order, .dtype, .out_dtype] + ([.shape, .strides // [], .axes, .values, .expected] | "
-    "map([length] + map(if . == true then 1 elif . == false then 0 else . end)) | add) | "
-    "map(tostring) | join(\" \")";
-
-static const char *next_word(char **line) {
-    const char *word = strsep(line, " ");
-    CHECK(word);
-    return word;
+static const char *text_in(const json_t *one_case, const char *key) {
+    const char *text = json_string_value(json_object_get(one_case, key));
+    CHECK(text, "%s", key);
+    return text;
 }
 
-static int next_dtype(char **line) {
-    const char *name = next_word(line);
+static int dtype_in(const json_t *one_case, const char *key) {
+    const char *name = text_in(one_case, key);
     int i = 0;
     while (strcmp(DTYPES[i].name, name) != 0) {
         i++;
@@ -103,11 +97,14 @@ typedef struct list {
     double *at;
 } list;
 
-static list next_list(char **line) {
-    list numbers = {.length = (int)strtod(next_word(line), NULL)};
+// Empty if the key is absent.
+static list list_in(const json_t *one_case, const char *key) {
+    const json_t *array = json_object_get(one_case, key);
+    list numbers = {.length = (int)json_array_size(array)};
     numbers.at = test_memory(numbers.length * sizeof(double));
     for (int i = 0; i < numbers.length; i++) {
-        numbers.at[i] = strtod(next_word(line), NULL);
+        const json_t *item = json_array_get(array, i);
+        numbers.at[i] = json_is_true(item) ? 1 : json_number_value(item);
     }
     return numbers;
 }
@@ -132,11 +129,12 @@ static tensor *nd4j_tensor(int dtype, char order, list shape, list strides) {
     return t;
 }
 
-static void check_case(char *line, int number) {
-    char order = *next_word(&line);
-    int dtype = next_dtype(&line), out_dtype = next_dtype(&line);
-    list shape = next_list(&line), strides = next_list(&line), axes = next_list(&line);
-    list values = next_list(&line), expected = next_list(&line);
+static void check_case(const json_t *one_case, int number) {
+    char order = *text_in(one_case, "order");
+    int dtype = dtype_in(one_case, "dtype"), out_dtype = dtype_in(one_case, "out_dtype");
+    list shape = list_in(one_case, "shape"), strides = list_in(one_case, "strides");
+    list axes = list_in(one_case, "axes");
+    list values = list_in(one_case, "values"), expected = list_in(one_case, "expected");
     int32_t axis_list[ROWBIN_MAX_RANK];
     for (int i = 0; i < axes.length; i++) {
         axis_list[i] = (int32_t)axes.at[i];
@@ -156,13 +154,10 @@ static void check_case(char *line, int number) {
 }
 
 Test(is_max_nd4j, upstream_cases) {
-    const char *path = public_data("nd4j/is_max_cases.json");
-    int status, cases = 0;
-    const char *output = run_command(formatted("jq -r '%s' '%s'", FLATTEN, path), &status);
-    CHECK(status == 0);
-    char *lines = remember(strdup(output), free);
-    while (lines && *lines) {
-        check_case(strsep(&lines, "\n"), ++cases);
+    json_t *cases = json_load_file(public_data("nd4j/is_max_cases.json"), 0, NULL);
+    CHECK(json_array_size(cases) == 33, "%zu cases", json_array_size(cases));
+    for (int i = 0; i < (int)json_array_size(cases); i++) {
+        check_case(json_array_get(cases, i), i + 1);
     }
-    CHECK(cases == 33, "%d cases", cases);
+    json_decref(cases);
 }

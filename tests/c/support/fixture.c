@@ -61,6 +61,12 @@ bool on_gpu(void) { return context_memory.type == ROWBIN_DEVICE_CUDA; }
 
 int64_t effort(int64_t full, int64_t brief) { return getenv("ROWBIN_TEST_BRIEF") ? brief : full; }
 
+void needs_processes(void) {
+    if (effort(false, true)) {
+        cr_skip_test("a brief run starts no processes");
+    }
+}
+
 void *remember(void *resource, void (*release)(void *)) {
     struct memory *memory = malloc(sizeof *memory);
     CHECK(memory && resource);
@@ -105,6 +111,7 @@ const char *public_data(const char *path) {
 }
 
 const char *run_command(const char *command, int *status) {
+    needs_processes();
     char *output = NULL;
     size_t capacity = 0;
     FILE *pipe = popen(command, "r");

@@ -44,6 +44,9 @@ bool on_gpu(void);
 // `full`, or `brief` if ROWBIN_TEST_BRIEF is set, as it is under tools that slow kernels down.
 int64_t effort(int64_t full, int64_t brief);
 
+// For a test that starts a process. compute-sanitizer can hang on that, so a brief run skips it.
+void needs_processes(void);
+
 // Calls `release(resource)` when the test ends or calls forget_all, latest first.
 void *remember(void *resource, void (*release)(void *));
 void forget_all(void);
