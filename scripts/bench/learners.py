@@ -33,15 +33,17 @@ def xgboost(x: Any, label: Any, device: str) -> Work:
 
 
 def _lightgbm_dataset(package: Any, x: Any, label: Any, device: str) -> tuple[Any, dict[str, Any]]:
-    settings = {"device_type": device, "num_leaves": 2, "force_row_wise": True, "verbose": -1}
+    settings = {"device_type": device, "num_leaves": 2, "verbose": -1}
     return package.Dataset(x, label, params=settings).construct(), settings
 
 
-def lightgbm(x: Any, label: Any, device: str) -> Work:
+def lightgbm(x: Any, label: Any, device: str) -> Work | None:
     import lightgbm as lgb
 
     data, settings = _lightgbm_dataset(lgb, x, label, device)
-    booster = lgb.Booster(settings, data)  # its rows become row-wise, and reach a GPU, here
+    if device == "cpu":
+        return None
+    booster = lgb.Booster(settings, data)  # only here do its rows reach the GPU
     return lambda: booster.update()
 
 
