@@ -3,6 +3,7 @@
 // in another, so one spare table a thread is enough, however many nodes there are.
 #include "kernels/backend/histogram.h"
 
+#include "kernels/backend/device.h"
 #include "kernels/cpu/histogram.h"
 
 enum { LEAST_WORK = 1 << 16, MOST_SHARES = 256 };
@@ -50,20 +51,38 @@ static rb_sum *spare_table(const sharing *s, int64_t share) {
     return (rb_sum *)(s->workspace + s->shares * adder_bytes(h) + (share - 1) * table_bytes(h));
 }
 
-static void add_share(void *job, int64_t share, int64_t next_share, int worker) {
-    sharing *s = job;
+static rb_range share_of(const sharing *s, int64_t share) {
     const rb_histogram *h = s->histogram;
-    int64_t begin = rb_share_start(&h->list, share, s->shares, node_cost(h));
-    int64_t end = rb_share_start(&h->list, next_share, s->shares, node_cost(h));
-    s->spare_node[share] = -1;
-    for (int64_t position = begin; position < end;) {
-        rb_run run = rb_run_from(&h->list, position, end);
-        rb_sum *sums = rb_node_sums(h, run.node);
-        if (share > 0 && position == begin &&
-            rb_run_from(&h->list, begin - 1, end).node == run.node) {
-            s->spare_node[share] = run.node;
-            sums = memset(spare_table(s, share), 0, table_bytes(h));
+    return (rb_range){rb_share_start(&h->list, share, s->shares, node_cost(h)),
+                      rb_share_start(&h->list, share + 1, s->shares, node_cost(h))};
+}
+
+// All threads clear each table, so that no share starts later than the first.
+static rowbin_status clear_spare_tables(rb_call *call, sharing *s) {
+    const rb_row_list *list = &s->histogram->list;
+    for (int64_t share = 0; share < s->shares; share++) {
+        rb_range mine = share_of(s, share);
+        s->spare_node[share] = -1;
+        if (share == 0 || mine.begin >= mine.end) {
+            continue;
         }
+        int64_t node = rb_run_from(list, mine.begin, mine.end).node;
+        if (rb_run_from(list, mine.begin - 1, mine.end).node == node) {
+            s->spare_node[share] = node;
+            RB_TRY(rb_set_bytes(call, spare_table(s, share), 0, table_bytes(s->histogram)));
+        }
+    }
+    return ROWBIN_OK;
+}
+
+static void add_share(void *job, int64_t share, int64_t next_share, int worker) {
+    const sharing *s = job;
+    const rb_histogram *h = s->histogram;
+    const rb_range mine = share_of(s, share);
+    for (int64_t position = mine.begin; position < mine.end;) {
+        rb_run run = rb_run_from(&h->list, position, mine.end);
+        rb_sum *sums =
+            run.node == s->spare_node[share] ? spare_table(s, share) : rb_node_sums(h, run.node);
         s->add_run(h, run, sums, s->workspace + share * adder_bytes(h));
         position = run.end;
     }
@@ -87,6 +106,7 @@ rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace)
     s.shares = share_count(call->device, h, rb_listed_count(&h->list));
     s.add_run = h->bins.row_ptr ? RB_PICK_ISA(call, rb_add_sparse_run)
                                 : RB_PICK_ISA(call, rb_add_dense_run);
+    RB_TRY(clear_spare_tables(call, &s));
     rb_pool_run(call->device->pool, s.shares, 1, add_share, &s);
     if (s.shares > 1) {
         rb_pool_run(call->device->pool, table_length(h), LEAST_WORK / s.shares, merge_spare_tables,
