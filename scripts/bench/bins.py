@@ -19,6 +19,7 @@ from .results import ROWBIN, Figure, Row, at_most, faster
 from .workloads import ON_CPU, ON_GPU, Workload, normal, on_host
 
 YOUNG_PEERS = ("bonsai", "falcata")
+WARM_UP_ROWS = 5000
 
 
 def ingest(bench: Bench, x: Any, **options: Any) -> rowbin.Bins:
@@ -45,6 +46,10 @@ def time_ingest(bench: Bench, row: Row, x: Any, peers: list[str]) -> dict[str, W
     theirs = importlib.import_module("cupy").from_dlpack(x) if isinstance(x, torch.Tensor) else x
     growers: dict[str, Work] = {}
 
+    def warm_up(peer: str) -> None:
+        """Loads its code, since a call of over 2 s is timed only once."""
+        learners.LEARNERS[peer](theirs[:WARM_UP_ROWS], label[:WARM_UP_ROWS], bench.device)
+
     def learn(peer: str) -> None:
         growers.pop(peer, None)
         grow_tree = learners.LEARNERS[peer](theirs, label, bench.device)
@@ -53,6 +58,7 @@ def time_ingest(bench: Bench, row: Row, x: Any, peers: list[str]) -> dict[str, W
 
     for peer in bench.peers(*peers):
         with peer_may_fail(row, peer):
+            warm_up(peer)
             row.figures[peer] = bench.time(partial(learn, peer))
     return growers
 
