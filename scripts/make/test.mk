@@ -35,11 +35,6 @@ test-sanitized: ## The C suite and test-faults under AddressSanitizer and Undefi
 test-cuda: suite ## The C suite on the CUDA build; fails without a GPU
 	ROWBIN_BACKEND=cuda $(SUITE) $(SUITE_ARGUMENTS)
 
-# Every test is a process, and one connection halves the cost of its CUDA context. Failed CUDA
-# calls are not findings, since tests provoke them.
 test-cuda-sanitized: suite ## The same at small sizes, under compute-sanitizer
-	for tool in memcheck racecheck; do \
-		ROWBIN_BACKEND=cuda ROWBIN_TEST_BRIEF=1 CUDA_DEVICE_MAX_CONNECTIONS=1 compute-sanitizer \
-			--tool $$tool --target-processes all --report-api-errors no --error-exitcode 1 \
-			$(SUITE) $(SUITE_ARGUMENTS) || exit; \
-	done
+	scripts/sanitize-cuda $(SUITE) memcheck
+	scripts/sanitize-cuda $(SUITE) racecheck

@@ -59,7 +59,7 @@ $(CUDA_SUITE_OBJECTS): | test-tools
 tidy/tests/cuda/%: TIDY_FLAGS += $(CUDA_INCLUDES)
 
 # Criterion finds its tests in sections that nothing refers to.
-$(CUDA_SUITE): $(CUDA_SUITE_OBJECTS) $(WORKLOAD) $(call objects,tests/c/support/fixture.c) $(LOADER)
+$(CUDA_SUITE): $(CUDA_SUITE_OBJECTS) $(WORKLOAD) $(call objects,tests/c/support/fixture.c tests/c/support/tally.c) $(LOADER)
 	$(call step,LINK) $(LINK) $(filter %.o,$^) $(LOADER_LIBS) $(CUDA_LIBS) -Wl,--no-gc-sections \
 		-lcriterion -lm -o $@
 
