@@ -47,15 +47,16 @@ def draw() -> None:
         layout="constrained",
     )
     for axis, (device, bars) in zip(axes, panels.items(), strict=True):
-        drawn = axis.barh(
+        axis.barh(
             [work for work, _, _ in bars],
             [times - 1 for _, _, times in bars],
             left=1,
             color=["#2a6f97" if times >= 1 else "#c8553d" for _, _, times in bars],
         )
-        axis.bar_label(drawn, [f"{times:.2f}x {peer}" for _, peer, times in bars], padding=3)
+        for place, (_, peer, times) in enumerate(bars):
+            axis.text(1.04 * max(times, 1), place, f"{times:.2f}x {peer}", va="center")
         axis.axvline(1, color="black", linewidth=0.8)
-        axis.set(xscale="log", xlim=(0.2, 500), ylim=(len(bars), -1), title=TITLES[device])
+        axis.set(xscale="log", xlim=(0.7, 500), ylim=(len(bars), -1), title=TITLES[device])
         axis.xaxis.set_major_formatter("{x:g}x")
         axis.spines[["top", "right"]].set_visible(False)
     axes[-1].set_xlabel(
