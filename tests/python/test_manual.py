@@ -27,8 +27,8 @@ def test_python_snippets_run(name):
 
 
 def test_the_readmes_commands_print_what_it_shows():
-    (session,) = blocks(ROOT / "README.md", "console")
-    command, shown = session.removeprefix("$ ").split("\n", 1)
+    (transcript,) = blocks(ROOT / "README.md", "console")
+    command, shown = transcript.removeprefix("$ ").split("\n", 1)
     words = [word.replace("build/", f"{BUILD}/") for word in command.split()]
     assert subprocess.run(words, capture_output=True, text=True, check=True).stdout == shown
 
