@@ -20,7 +20,7 @@ $(TIDIED): tidy/%: lint-tools test-tools
 		$(if $(filter %_tmpl.c,$*),-DRB_ISA_AVX2 $(AVX2_FLAGS))
 
 lint-warnings:
-	@$(MAKE) BUILD=$(BUILD)/strict WERROR=1 CUDA_ARCH=$(lastword $(CUDA_ARCH)) suite
+	@$(MAKE) BUILD=$(BUILD)/strict WERROR=1 CUDA_ARCH=$(lastword $(CUDA_ARCH)) suite python
 
 format: lint-tools ## Rewrite the sources in the house format
 	@clang-format -i $(FILES)
