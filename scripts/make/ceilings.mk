@@ -1,7 +1,6 @@
 # The benchmark of the CUDA build against memset and copies.
 
 CEILINGS := $(BUILD)/bench/ceilings
-CUDA_HEADERS := -isystem $(CUDA_HOME)/include
 
 $(CEILINGS): scripts/bench/ceilings.c $(wildcard abi/*.h) $(LOADER)
 	$(call step,CC) $(LINK) -std=c11 $(WARNINGS) -Iabi $(CUDA_HEADERS) $< $(LOADER_LIBS) $(CUDA_LIBS) -o $@

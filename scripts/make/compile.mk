@@ -15,6 +15,7 @@ ifeq ($(CUDA)$(NVCC_PATH),1)
 $(error CUDA=1, but $(NVCC) was not found)
 endif
 CUDA_HOME ?= $(if $(NVCC_PATH),$(abspath $(dir $(realpath $(NVCC_PATH)))..))
+CUDA_HEADERS := -isystem $(CUDA_HOME)/include
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -52,11 +52,10 @@ test-races: ## Every operation from many threads, under ThreadSanitizer
 
 CUDA_SUITE := $(BUILD)/tests/cuda_suite
 CUDA_SUITE_OBJECTS := $(call objects,$(wildcard tests/cuda/*.c))
-CUDA_INCLUDES := -isystem $(CUDA_HOME)/include
 
-$(CUDA_SUITE_OBJECTS): EXTRA_CFLAGS := $(CUDA_INCLUDES)
+$(CUDA_SUITE_OBJECTS): EXTRA_CFLAGS := $(CUDA_HEADERS)
 $(CUDA_SUITE_OBJECTS): | test-tools
-tidy/tests/cuda/%: TIDY_FLAGS += $(CUDA_INCLUDES)
+tidy/tests/cuda/%: TIDY_FLAGS += $(CUDA_HEADERS)
 
 # Criterion finds its tests in sections that nothing refers to.
 $(CUDA_SUITE): $(CUDA_SUITE_OBJECTS) $(WORKLOAD) $(call objects,tests/c/support/fixture.c tests/c/support/tally.c) $(LOADER)
