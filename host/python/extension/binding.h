@@ -3,7 +3,6 @@
 #pragma once
 
 #define Py_LIMITED_API 0x030b0000
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include <stdbool.h>
@@ -12,20 +11,39 @@
 
 #include "rowbin.h"
 
-// ---- Errors -------------------------------------------------------------------------------------
+// One binary serves every version from 3.11 on, whichever headers built it. From 3.12 these macros
+// take no reference, and from 3.13 the "#" formats no longer work on older versions: use none.
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
+#define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
+
+// ---- Calls, their errors, and Ctrl-C ------------------------------------------------------------
 
 PyObject *raise_error(const rowbin_error *error); // returns NULL
+
+// Between these two the thread does not hold the GIL, and `should_stop` is in force.
+PyThreadState *begin_call(void);
+void end_call(PyThreadState *thread);
+
+// A rowbin_should_stop that runs the pending signal handlers, which may use any object. If one
+// raises, it says stop and leaves the exception set.
+int32_t should_stop(void *unused);
 
 // Runs a slot, which is to be given `&error`, without the GIL. If it fails, the enclosing function
 // returns NULL with the exception set.
 #define CALL(slot_call)                                                                            \
     do {                                                                                           \
         rowbin_error error;                                                                        \
-        PyThreadState *thread = PyEval_SaveThread();                                               \
+        PyThreadState *thread = begin_call();                                                      \
         rowbin_status status = (slot_call);                                                        \
-        PyEval_RestoreThread(thread);                                                              \
+        end_call(thread);                                                                          \
         if (status != ROWBIN_OK) {                                                                 \
-            return raise_error(&error);                                                            \
+            return PyErr_Occurred() ? NULL : raise_error(&error);                                  \
         }                                                                                          \
     } while (0)
 

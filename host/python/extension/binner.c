@@ -11,11 +11,14 @@ static int as_features(PyObject *tuple, void *to) {
 // Of (int64 offsets, UTF-8), both as bytes, into a rowbin_strings.
 static int as_strings(PyObject *tuple, void *to) {
     rowbin_strings *strings = to;
-    Py_ssize_t offset_bytes = 0, text_bytes;
-    int parsed = PyArg_ParseTuple(tuple, "y#y#", &strings->offsets, &offset_bytes, &strings->bytes,
-                                  &text_bytes);
-    strings->count = offset_bytes / (Py_ssize_t)sizeof(int64_t) - 1;
-    return parsed;
+    PyObject *offsets, *text;
+    if (!PyArg_ParseTuple(tuple, "SS", &offsets, &text)) {
+        return 0;
+    }
+    *strings = (rowbin_strings){.count = PyBytes_Size(offsets) / (Py_ssize_t)sizeof(int64_t) - 1,
+                                .offsets = (const int64_t *)PyBytes_AsString(offsets),
+                                .bytes = PyBytes_AsString(text)};
+    return 1;
 }
 
 // Of (columns, categories, first_category) into a rowbin_names.

@@ -105,12 +105,12 @@ static PyObject *stage(PyObject *module, PyObject *args) {
     rb_staged staged = {.api = context.api, .context = context.object, .binner = like.object};
     rb_dataset dataset = {0};
     rowbin_error error = {0};
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = begin_call();
     rowbin_status status = rb_read_for(&staged, &request, &dataset, &error);
     int cause = errno;
     status = status == ROWBIN_OK ? rb_stage(&staged, &dataset, &options, &error) : status;
     rb_dataset_free(&dataset);
-    PyEval_RestoreThread(thread);
+    end_call(thread);
     staged.binner = like.object ? NULL : staged.binner;
     if (status != ROWBIN_OK || PyErr_Occurred()) {
         rb_staged_destroy(&staged);
@@ -134,11 +134,11 @@ static PyObject *digest_and_save(PyObject *module, PyObject *args) {
     rb_arrays arrays = {context.api, context.object, state.arrays, state.count};
     rb_digests digests;
     rowbin_error error;
-    PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = begin_call();
     rowbin_status status =
         path ? rb_save(arrays, path, &digests, &error) : rb_digest(arrays, &digests, &error);
     int cause = errno;
-    PyEval_RestoreThread(thread);
+    end_call(thread);
     PyMem_Free(state.arrays);
     return status == ROWBIN_OK ? Py_BuildValue("ss", digests.data, digests.names)
                                : raise_file_error(&error, cause);
