@@ -7,8 +7,10 @@ BUILD ?= build
 .SUFFIXES:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
-FIRST_PARTS := scripts/make/compile.mk scripts/make/libraries.mk scripts/make/test.mk
-include $(FIRST_PARTS) $(filter-out $(FIRST_PARTS),$(sort $(wildcard scripts/make/*.mk)))
+# A part may use the variables of those before it.
+PARTS := compile libraries test files xla smoke examples install python abi workload fuzz coverage \
+	bench lint
+include $(PARTS:%=scripts/make/%.mk)
 
 .PHONY: all clean help
 all: libraries ## Build the libraries and the command

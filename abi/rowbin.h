@@ -37,7 +37,7 @@ extern "C" {
 #define ROWBIN_RELEASE "0.1.0"
 
 #define ROWBIN_ABI_MAJOR 1
-#define ROWBIN_ABI_MINOR 0
+#define ROWBIN_ABI_MINOR 1
 #define ROWBIN_ABI_VERSION ((ROWBIN_ABI_MAJOR << 16) | ROWBIN_ABI_MINOR)
 
 #define ROWBIN_MAX_ROWS 2147483647
@@ -59,6 +59,7 @@ enum {
     ROWBIN_UNSUPPORTED = 6,    // asks for more than this plugin or machine offers
     ROWBIN_OUT_OF_MEMORY = 7,  // memory or threads; a smaller call may work
     ROWBIN_DEVICE_FAILURE = 8, // a CUDA error; after a fault in a kernel every later call fails
+    ROWBIN_CANCELLED = 9,      // the context's `should_stop` said so. Since 1.1
 };
 
 typedef struct rowbin_error {
@@ -82,11 +83,19 @@ enum {
 // One device, and the host threads that work for it.
 typedef struct rowbin_context rowbin_context;
 
+// A call that runs long asks this about every 50 ms, on the calling thread. Non-zero cancels the
+// call, which changes no object; work that is already on a GPU's stream is not recalled. It may
+// call other slots, but not on an object that the call needs to itself. Since 1.1.
+typedef int32_t rowbin_should_stop(void *data);
+
 typedef struct rowbin_context_options {
     uint32_t size;
     uint32_t flags;  // ROWBIN_NO_SIMD
     int32_t device;  // a CUDA ordinal; negative means 0. The CPU build ignores it
-    int32_t threads; // default: ROWBIN_NUM_THREADS, else the CPUs in the affinity mask
+    int32_t threads; // default: ROWBIN_NUM_THREADS, else the CPUs that the process may use
+    // Since 1.1. Both must serve as long as the context or any object made in it lives.
+    rowbin_should_stop *should_stop; // may be NULL
+    void *should_stop_data;
 } rowbin_context_options;
 
 typedef struct rowbin_context_info {

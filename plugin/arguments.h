@@ -1,7 +1,7 @@
 // Checks on arguments that are not arrays: sized structs and flags.
 #pragma once
 
-#include "kernels/common/error.h"
+#include "kernels/call/error.h"
 
 // Copies the caller's sized struct into ours, zeroing what it lacks. NULL gives all defaults.
 rowbin_status rb_read_sized(void *ours, size_t size, const void *theirs, const char *name,

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 
 static void release_held(rb_call *call, void *buffer) { rb_buffer_release(buffer); }
 

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "kernels/common/call.h"
+#include "kernels/call/call.h"
 
 typedef struct rb_buffer {
     void *data;

@@ -1,6 +1,6 @@
 #include "plugin/contents.h"
 
-#include "kernels/backend/contents.h"
+#include "kernels/contents/contents.h"
 #include "plugin/element.h"
 #include "plugin/feed.h"
 

@@ -1,8 +1,8 @@
 // Checks on the contents of integer vectors, wherever they live. Each waits for the device.
 #pragma once
 
-#include "kernels/common/call.h"
-#include "kernels/common/matrix.h"
+#include "kernels/arrays/matrix.h"
+#include "kernels/call/call.h"
 
 // Every element must be from `low` to `high`, inclusive.
 rowbin_status rb_check_range(rb_call *call, rb_vector vector, const char *name, int64_t low,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/arguments.h"
 #include "plugin/slots.h"
 
@@ -25,6 +25,8 @@ static rowbin_status open_device(rb_device *device, const rowbin_context_options
     rb_call call;
     RB_TRY(rb_call_begin(&call, NULL, NULL, error));
     RB_TRY(rb_call_end(&call, rb_pool_create(options->threads, &device->pool, error)));
+    device->should_stop = options->should_stop;
+    device->should_stop_data = options->should_stop_data;
     device->avx2 = avx2_is_usable(options->flags);
     return rb_device_open(device, options->device, error);
 }

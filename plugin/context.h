@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "kernels/common/call.h"
+#include "kernels/call/call.h"
 
 struct rowbin_context {
     rb_device device;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 
 static rb_element real_element(double value, bool is_double) {
     rb_element element = {.real = value, .text = "NaN"};

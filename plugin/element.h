@@ -1,8 +1,8 @@
 // Reading one element back from wherever it lives, mostly to quote it in an error.
 #pragma once
 
-#include "kernels/common/call.h"
-#include "kernels/common/matrix.h"
+#include "kernels/arrays/matrix.h"
+#include "kernels/call/call.h"
 
 typedef struct rb_element {
     double real;

@@ -1,7 +1,7 @@
 // Lending a buffer to the host as a DLPack tensor.
 #pragma once
 
-#include "kernels/common/dtype.h"
+#include "kernels/arrays/dtype.h"
 #include "plugin/buffer.h"
 
 // A read-only export that retains `buffer`. NULL strides mean row-major.

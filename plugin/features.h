@@ -1,8 +1,8 @@
 // A caller's feature matrix, as fit and transform take it.
 #pragma once
 
-#include "kernels/common/call.h"
-#include "kernels/common/matrix.h"
+#include "kernels/arrays/matrix.h"
+#include "kernels/call/call.h"
 
 typedef struct rb_features {
     int64_t rows, features;

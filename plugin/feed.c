@@ -1,6 +1,6 @@
 #include "plugin/feed.h"
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 
 typedef struct packing {
     rb_matrix matrix;

@@ -9,8 +9,8 @@
 //     }
 #pragma once
 
-#include "kernels/common/call.h"
-#include "kernels/common/matrix.h"
+#include "kernels/arrays/matrix.h"
+#include "kernels/call/call.h"
 
 enum { RB_FEED_BYTES = 128 << 20 };
 

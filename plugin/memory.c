@@ -1,5 +1,5 @@
 // The slots that let one host program manage memory on either build.
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/context.h"
 #include "plugin/export.h"
 #include "plugin/slots.h"

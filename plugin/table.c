@@ -1,5 +1,5 @@
 // The plugin's one export.
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/slots.h"
 
 static const rowbin_api API = {

@@ -1,8 +1,8 @@
 // A caller's array once it has been checked. Every array argument becomes one of these first.
 #pragma once
 
-#include "kernels/common/call.h"
-#include "kernels/common/matrix.h"
+#include "kernels/arrays/matrix.h"
+#include "kernels/call/call.h"
 
 // No array spans more, which leaves sums and products of sizes room in 64 bits.
 #define RB_MAX_BYTES ((int64_t)1 << 56)

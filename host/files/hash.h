@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "kernels/common/inline.h"
+#include "kernels/arrays/inline.h"
 
 static inline uint64_t rb_hash_word(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * 0x9E3779B97F4A7C15u + 1;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/common/error.h"
+#include "kernels/call/error.h"
 
 #define RB_LIST(type)                                                                              \
     struct {                                                                                       \

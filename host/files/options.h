@@ -1,7 +1,7 @@
 // The options of reading and binning. One table serves the command line, its help, and Python.
 #pragma once
 
-#include "kernels/common/error.h"
+#include "kernels/call/error.h"
 
 typedef struct rb_option {
     const char *text; // as given, and borrowed; NULL if it was not

@@ -3,7 +3,7 @@
 
 #include "host/files/number.h"
 #include "host/files/text.h"
-#include "kernels/common/pool.h"
+#include "kernels/call/pool.h"
 
 typedef struct rb_reader {
     rb_text text;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/common/error.h"
+#include "kernels/call/error.h"
 
 typedef struct rb_span {
     const char *begin, *end;

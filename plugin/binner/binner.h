@@ -2,7 +2,7 @@
 // once it is whole.
 #pragma once
 
-#include "kernels/common/matrix.h"
+#include "kernels/arrays/matrix.h"
 #include "plugin/buffer.h"
 
 // All that a binner stores. Each list of names is its offsets, then its bytes.

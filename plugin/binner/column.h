@@ -5,7 +5,7 @@
 // largest member.
 #pragma once
 
-#include "kernels/common/sample.h"
+#include "kernels/fit/sample.h"
 
 // LightGBM's threshold: no value of this magnitude or less is told from zero.
 #define RB_ZERO_BOUND ((double)1e-35f)

@@ -1,6 +1,6 @@
 // Fitting a binner. The backend sorts the sample's values, a group of features at a time so that
 // scratch stays bounded, and the host's threads cut each feature's sorted values into bins.
-#include "kernels/backend/sorter.h"
+#include "kernels/fit/sorter.h"
 #include "plugin/binner/cut.h"
 #include "plugin/binner/names.h"
 #include "plugin/binner/options.h"
@@ -115,7 +115,7 @@ static rowbin_status cut_group(rb_call *call, fit *fit) {
         RB_TRY(rb_sorter_gather(call, fit->sorter, &piece, &fit->group));
     }
     RB_TRY(rb_sorter_sort(call, fit->sorter, &fit->group));
-    rb_group_run(call->device->pool, &fit->group, cut_features, fit);
+    RB_TRY(rb_for_features(call, &fit->group, cut_features, fit));
     return ROWBIN_OK;
 }
 
@@ -162,9 +162,7 @@ static rowbin_status add_bins(rb_call *call, const fit *fit, rowbin_binner *draf
         omitted_bins[f] = fit->cuts[f].omitted_bin;
     }
     RB_TRY(rb_add_part(call, draft, RB_EDGES, offsets[draft->features], &edges));
-    rb_pool_run(call->device->pool, draft->features, 2048, pack_edges,
-                &(packing){fit, offsets, edges});
-    return ROWBIN_OK;
+    return rb_parallel(call, draft->features, 2048, pack_edges, &(packing){fit, offsets, edges});
 }
 
 static rowbin_status fit_binner(rb_call *call, const rowbin_features *features,

@@ -1,7 +1,7 @@
 // The options of a fit, and the rows that they sample.
 #pragma once
 
-#include "kernels/common/error.h"
+#include "kernels/call/error.h"
 
 // Checks the caller's options, which may be NULL, and fills in the defaults.
 rowbin_status rb_read_fit_options(const rowbin_fit_options *given, rowbin_fit_options *options,

@@ -1,6 +1,6 @@
 #include "plugin/binner/pieces.h"
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/feed.h"
 
 enum { MOST_CSR_ROWS = 1 << 21 }; // in one piece

@@ -3,7 +3,7 @@
 // fits in one goes up only once.
 #pragma once
 
-#include "kernels/common/sample.h"
+#include "kernels/fit/sample.h"
 #include "plugin/features.h"
 
 typedef struct rb_pieces {

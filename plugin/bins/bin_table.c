@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 
 // A table that is being written, in host memory.
 typedef struct builder {
@@ -145,7 +145,7 @@ rowbin_status rb_make_bin_table(rb_call *call, const rowbin_binner_info *binner,
                                    .bounds = builder.bounds,
                                    .is_wide = is_wide,
                                    .category_bins = builder.category_bins};
-    rb_pool_run(call->device->pool, features, grain, cut_features, &builder);
+    RB_TRY(rb_parallel(call, features, grain, cut_features, &builder));
     list_filled(&builder, filled);
 
     *table = builder.table;

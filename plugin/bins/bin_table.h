@@ -1,7 +1,7 @@
 // A binner in the form that kernels search.
 #pragma once
 
-#include "kernels/common/transform.h"
+#include "kernels/transform/transform.h"
 
 // The table for input of one dtype, in the context's memory until the call ends.
 rowbin_status rb_make_bin_table(rb_call *call, const rowbin_binner_info *binner, rb_dtype dtype,

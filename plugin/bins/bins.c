@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/context.h"
 #include "plugin/slots.h"
 

@@ -2,7 +2,7 @@
 // once it is whole.
 #pragma once
 
-#include "kernels/common/row_wise.h"
+#include "kernels/arrays/row_wise.h"
 #include "plugin/buffer.h"
 
 struct rowbin_bins {

@@ -1,7 +1,7 @@
 // Bins from arrays that were binned elsewhere.
-#include "kernels/backend/import.h"
+#include "kernels/import/import.h"
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/bins/arrays.h"
 #include "plugin/bins/bins.h"
 #include "plugin/contents.h"

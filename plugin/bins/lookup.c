@@ -1,5 +1,5 @@
 // The slots that read bins back: for chosen rows and features, or all of them.
-#include "kernels/backend/lookup.h"
+#include "kernels/lookup/lookup.h"
 
 #include "plugin/arguments.h"
 #include "plugin/bins/bins.h"

@@ -1,7 +1,7 @@
 #include "plugin/bins/pass.h"
 
-#include "kernels/backend/device.h"
-#include "kernels/backend/transform.h"
+#include "kernels/device/device.h"
+#include "kernels/transform/transform.h"
 #include "plugin/element.h"
 
 enum { SAMPLE_ENTRIES = 1 << 16, LEAST_SAMPLE_ROWS = 16 };

@@ -1,7 +1,7 @@
 // Passes over a feature matrix. Each bins it piece by piece, through scratch of bounded size.
 #pragma once
 
-#include "kernels/common/transform.h"
+#include "kernels/transform/transform.h"
 #include "plugin/features.h"
 #include "plugin/feed.h"
 

@@ -1,7 +1,7 @@
 // Bins from listed rows of others.
-#include "kernels/backend/take.h"
+#include "kernels/take/take.h"
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/bins/bins.h"
 #include "plugin/contents.h"
 #include "plugin/context.h"

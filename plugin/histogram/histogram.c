@@ -2,8 +2,8 @@
 // kernels stay in bounds whatever they read, so good input costs one wait and no extra pass.
 #include <stdio.h>
 
-#include "kernels/backend/contents.h"
-#include "kernels/backend/device.h"
+#include "kernels/contents/contents.h"
+#include "kernels/device/device.h"
 #include "plugin/arguments.h"
 #include "plugin/bins/bins.h"
 #include "plugin/contents.h"

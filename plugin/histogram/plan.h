@@ -1,7 +1,7 @@
 // A histogram call once its arguments have been checked: what to add up, and in what memory.
 #pragma once
 
-#include "kernels/backend/histogram.h"
+#include "kernels/histogram/histogram.h"
 #include "plugin/view.h"
 
 // Byte offsets into the call's scratch.

@@ -1,7 +1,7 @@
 // The fill_is_max slot.
 #include "plugin/is_max/fill.h"
 
-#include "kernels/backend/fill.h"
+#include "kernels/is_max/fill.h"
 #include "plugin/arguments.h"
 #include "plugin/context.h"
 #include "plugin/element.h"

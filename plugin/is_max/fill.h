@@ -1,7 +1,7 @@
 // Writing a whole mask, which is-max needs too.
 #pragma once
 
-#include "kernels/common/winner.h"
+#include "kernels/is_max/winner.h"
 #include "plugin/view.h"
 
 rb_mask rb_mask_of(const rb_view *view);

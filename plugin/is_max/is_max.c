@@ -1,5 +1,5 @@
 // The is_max slot and its size query: what arguments they take, and the order of the work.
-#include "kernels/backend/is_max.h"
+#include "kernels/is_max/is_max.h"
 
 #include "plugin/arguments.h"
 #include "plugin/contents.h"

@@ -1,7 +1,7 @@
 // Ordering and merging axes, so that kernels see the longest runs that a layout has.
 #pragma once
 
-#include "kernels/common/axes.h"
+#include "kernels/is_max/axes.h"
 
 // Turns round the axes that run backwards in x, then puts the tightest first. Returns the offsets
 // of the element that the walk now starts from.

@@ -1,7 +1,7 @@
 #include "plugin/is_max/plan.h"
 
-#include "kernels/backend/is_max.h"
-#include "kernels/common/segments.h"
+#include "kernels/is_max/is_max.h"
+#include "kernels/is_max/segments.h"
 #include "plugin/is_max/fill.h"
 #include "plugin/is_max/layout.h"
 

@@ -1,7 +1,7 @@
 // From checked arguments to the groups that kernels take.
 #pragma once
 
-#include "kernels/common/groups.h"
+#include "kernels/is_max/is_max.h"
 #include "plugin/view.h"
 
 typedef struct rb_is_max_request {

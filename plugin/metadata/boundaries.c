@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "kernels/backend/device.h"
-#include "kernels/backend/metadata.h"
-#include "kernels/common/convert.h"
+#include "kernels/arrays/convert.h"
+#include "kernels/device/device.h"
+#include "kernels/metadata/metadata.h"
 #include "plugin/element.h"
 #include "plugin/metadata/fields.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "kernels/backend/metadata.h"
+#include "kernels/metadata/metadata.h"
 #include "plugin/element.h"
 #include "plugin/feed.h"
 #include "plugin/metadata/boundaries.h"

@@ -1,7 +1,7 @@
 // The metadata object: its life, its setters and its getters.
 #include <stdlib.h>
 
-#include "kernels/backend/device.h"
+#include "kernels/device/device.h"
 #include "plugin/arguments.h"
 #include "plugin/context.h"
 #include "plugin/export.h"
@@ -35,6 +35,7 @@ static rowbin_status commit(rb_call *call, rowbin_metadata *metadata, rb_fields 
                             bool in_place) {
     rb_buffer *const *old = metadata->fields.buffers;
     RB_TRY(rb_synchronize(call));
+    rb_stop_watching(call);
     for (int field = 0; in_place && field < RB_FIELDS; field++) {
         const rb_buffer *built = next.buffers[field];
         if (old[field] && built && built != old[field] && built->bytes == old[field]->bytes) {

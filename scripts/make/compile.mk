@@ -34,7 +34,7 @@ AVX2_FLAGS := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-mavx2 -mbmi -m
 # $(call step,VERB) starts a recipe's main line: it makes the folder and says what is being made.
 step = @mkdir -p $(@D)$(if $(V), && set -x, && printf '  %-5s %s\n' '$1' '$@' >&2) &&
 
-# The objects of a list of sources. A _tmpl.c file has two: see kernels/cpu/isa.h.
+# The objects of a list of sources. A _tmpl.c file has two: see kernels/device/isa.h.
 objects = $(patsubst %,$(BUILD)/obj/%.o,$1 $(addsuffix .avx2,$(filter %_tmpl.c,$1)))
 
 # Each of these files changes only when its command does, so that new flags rebuild.

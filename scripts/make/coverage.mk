@@ -1,6 +1,6 @@
 # Line coverage of the CPU side by the C suite and the fault test.
 
-COVERED := plugin kernels/common kernels/cpu host/loader host/files
+COVERED := plugin kernels host/loader host/files
 LEAST_COVERAGE := 90
 
 .PHONY: coverage report-coverage

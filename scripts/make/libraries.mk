@@ -6,9 +6,12 @@ CUDA_PLUGIN := $(BUILD)/lib/librowbin_cuda.so
 PLUGINS := $(CPU_PLUGIN) $(if $(filter 1,$(CUDA)),$(CUDA_PLUGIN))
 SONAME := librowbin.so.1
 
-CORE_OBJECTS := $(call objects,$(wildcard plugin/*.c plugin/*/*.c kernels/common/*.c))
-CPU_OBJECTS := $(call objects,$(wildcard kernels/cpu/*.c))
-CUDA_OBJECTS := $(call objects,$(wildcard kernels/cuda/*.cu))
+# In kernels/, a file's name says which build it belongs to.
+CPU_SOURCES := $(wildcard kernels/*/cpu*.c)
+CORE_SOURCES := $(filter-out $(CPU_SOURCES),$(wildcard plugin/*.c plugin/*/*.c kernels/*/*.c))
+CORE_OBJECTS := $(call objects,$(CORE_SOURCES))
+CPU_OBJECTS := $(call objects,$(CPU_SOURCES))
+CUDA_OBJECTS := $(call objects,$(wildcard kernels/*/cuda*.cu))
 
 # nodelete: exports and their deleters may outlive the host's handle.
 LINK_PLUGIN = $(LINK) -shared -Wl,-soname,$(@F),--version-script=plugin/exports.map,-z,nodelete \

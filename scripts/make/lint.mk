@@ -3,10 +3,10 @@
 ## FILES=LIST     Lint or format only these files
 
 FILES ?= $(shell find abi host kernels plugin scripts tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
-TIDIED := $(addprefix tidy/,$(filter-out $(UNTIDIED) $(if $(NVCC_PATH),,tests/cuda/%),$(filter %.c,$(FILES))))
+TIDIED := $(addprefix tidy/,$(filter-out $(UNTIDIED),$(filter %.c,$(FILES))))
 
-.PHONY: lint lint-format lint-warnings lint-tools format $(TIDIED)
-lint: lint-format $(TIDIED) lint-warnings ## Check format, static analysis, warnings and types
+.PHONY: lint lint-headers lint-format lint-warnings lint-tools format $(TIDIED)
+lint: lint-format lint-headers $(TIDIED) lint-warnings ## Check format, static analysis, warnings and types
 
 lint-tools:
 	@scripts/install-packages clang-format clang-tidy
@@ -18,6 +18,11 @@ $(TIDIED): tidy/%: lint-tools test-tools
 	@echo '  TIDY  $*'
 	@clang-tidy --quiet $* -- -std=c11 $(PREPROCESS) $(WARNINGS) $(TIDY_FLAGS) -fno-caret-diagnostics \
 		$(if $(filter %_tmpl.c,$*),-DRB_ISA_AVX2 $(AVX2_FLAGS))
+
+# Any two shared headers can be included together, so no name means two things.
+lint-headers:
+	@printf '#include "%s"\n' $(filter-out $(wildcard kernels/*/cpu*.h),$(wildcard kernels/*/*.h plugin/*.h plugin/*/*.h)) | \
+		$(COMPILE) -Werror -fsyntax-only -x c -
 
 lint-warnings:
 	@$(MAKE) BUILD=$(BUILD)/strict WERROR=1 CUDA_ARCH=$(lastword $(CUDA_ARCH)) suite python

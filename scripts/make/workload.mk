@@ -64,6 +64,8 @@ $(CUDA_SUITE): $(CUDA_SUITE_OBJECTS) $(WORKLOAD) $(call objects,tests/c/support/
 
 ifeq ($(CUDA),1)
 suite: $(CUDA_SUITE) $(FAULTS)_cuda
+else
+UNTIDIED += tests/cuda/%
 endif
 
 .PHONY: test-cuda-promises test-huge

@@ -42,6 +42,7 @@ CONSTANT(ROWBIN_WRONG_STATE, 5);
 CONSTANT(ROWBIN_UNSUPPORTED, 6);
 CONSTANT(ROWBIN_OUT_OF_MEMORY, 7);
 CONSTANT(ROWBIN_DEVICE_FAILURE, 8);
+CONSTANT(ROWBIN_CANCELLED, 9);
 CONSTANT(ROWBIN_UNCHECKED, 1);
 CONSTANT(ROWBIN_IN_PLACE, 2);
 CONSTANT(ROWBIN_COUNTS, 4);
@@ -90,11 +91,13 @@ STRUCT(rowbin_error, 512);
 FIELD(rowbin_error, 0, status, int32_t);
 FIELD(rowbin_error, 4, message, char[508]);
 
-STRUCT(rowbin_context_options, 16);
+STRUCT(rowbin_context_options, 32);
 FIELD(rowbin_context_options, 0, size, uint32_t);
 FIELD(rowbin_context_options, 4, flags, uint32_t);
 FIELD(rowbin_context_options, 8, device, int32_t);
 FIELD(rowbin_context_options, 12, threads, int32_t);
+FIELD(rowbin_context_options, 16, should_stop, int32_t (*)(void *));
+FIELD(rowbin_context_options, 24, should_stop_data, void *);
 
 STRUCT(rowbin_context_info, 24);
 FIELD(rowbin_context_info, 0, size, uint32_t);

@@ -98,8 +98,7 @@ static rowbin_status append_pieces(libsvm *file, int64_t count, rowbin_error *er
     } else {
         RB_RESIZE(dataset->narrow_values, entries, error);
     }
-    rb_pool_run(file->reader->pool, count, 1, copy_task, file);
-    return ROWBIN_OK;
+    return rb_pool_run(file->reader->pool, NULL, count, 1, copy_task, file);
 }
 
 static int64_t cut_pieces(rb_span lines, rb_piece *pieces, int64_t most) {
@@ -118,7 +117,7 @@ static rowbin_status read_blocks(libsvm *file, int64_t pieces, rowbin_error *err
     do {
         RB_TRY(rb_text_fetch(&reader->text, pieces * PIECE_BYTES, error));
         int64_t count = cut_pieces(reader->text.lines, file->pieces, pieces);
-        rb_pool_run(reader->pool, count, 1, parse_task, file);
+        RB_TRY(rb_pool_run(reader->pool, NULL, count, 1, parse_task, file));
         RB_TRY(append_pieces(file, count, error));
         rb_text_drop(&reader->text, reader->text.lines.end);
     } while (!reader->text.finished);

@@ -156,8 +156,8 @@ static rowbin_status parse_rows(rb_table *table, rowbin_error *error) {
     RB_RESIZE(dataset->labels, column_for(table, RB_ROLE_LABEL) ? rows : 0, error);
     RB_RESIZE(dataset->weights, column_for(table, RB_ROLE_WEIGHT) ? rows : 0, error);
     parsing parsing = {table, rows};
-    rb_pool_run(table->reader->pool, rows, rb_ceil_div(TASK_CELLS, table->width), parse_task,
-                &parsing);
+    RB_TRY(rb_pool_run(table->reader->pool, NULL, rows, rb_ceil_div(TASK_CELLS, table->width),
+                       parse_task, &parsing));
     return parsing.first_bad_row < rows ? refuse_row(table, parsing.first_bad_row, error)
                                         : ROWBIN_OK;
 }

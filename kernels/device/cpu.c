@@ -1,0 +1,81 @@
+// The CPU as a device: its memory is the host's, and work is done by the time a call returns.
+#include "kernels/device/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char rb_backend_name[] = "cpu";
+
+rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error) {
+    device->memory = (rowbin_device){ROWBIN_DEVICE_CPU, 0};
+    snprintf(device->description, sizeof device->description, "CPU%s",
+             device->avx2 ? " with AVX2" : "");
+    return ROWBIN_OK;
+}
+
+void rb_device_close(rb_device *device) {}
+
+rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbin_error *error) {
+    *device = (rowbin_device){ROWBIN_DEVICE_CPU, 0};
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_device_enter(rb_call *call) { return ROWBIN_OK; }
+
+void rb_device_leave(rb_call *call) {}
+
+rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out) {
+    *out = value;
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data) {
+    return rb_host_allocate(bytes, data, call->error);
+}
+
+void rb_device_free(rowbin_device memory, void *data) { free(data); }
+
+rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data) {
+    return rb_host_allocate(bytes, data, call->error);
+}
+
+void rb_device_give_back(rb_call *call, void *data) { free(data); }
+
+rowbin_status rb_synchronize(rb_call *call) { return ROWBIN_OK; }
+
+typedef struct transfer {
+    char *data;
+    rb_piece_handler *handle;
+    void *job;
+} transfer;
+
+static void handle_piece(void *job, int64_t begin, int64_t end, int worker) {
+    const transfer *transfer = job;
+    transfer->handle(transfer->job, transfer->data + begin, begin, end - begin);
+}
+
+rowbin_status rb_upload(rb_call *call, void *to, size_t bytes, rb_piece_handler *fill, void *job) {
+    return rb_parallel(call, (int64_t)bytes, 2 << 20, handle_piece, &(transfer){to, fill, job});
+}
+
+rowbin_status rb_download(rb_call *call, const void *from, size_t bytes, rb_piece_handler *read,
+                          void *job) {
+    return rb_upload(call, (void *)from, bytes, read, job);
+}
+
+static void copy_piece(void *from, void *piece, size_t offset, size_t bytes) {
+    memcpy(piece, (const char *)from + offset, bytes);
+}
+
+rowbin_status rb_copy(rb_call *call, void *to, const void *from, size_t bytes) {
+    return rb_upload(call, to, bytes, copy_piece, (void *)from);
+}
+
+static void set_piece(void *value, void *piece, size_t offset, size_t bytes) {
+    memset(piece, *(const int *)value, bytes);
+}
+
+rowbin_status rb_set_bytes(rb_call *call, void *to, int value, size_t bytes) {
+    return rb_upload(call, to, bytes, set_piece, &value);
+}

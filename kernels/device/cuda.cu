@@ -1,0 +1,207 @@
+// A GPU as a device: opening it, making it current, and its memory.
+#include "kernels/device/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "kernels/device/cuda.cuh"
+
+const char rb_backend_name[] = "cuda";
+
+rowbin_status rb_cuda_status(cudaError_t result, const char *what, rowbin_error *error) {
+    if (result == cudaSuccess) {
+        return ROWBIN_OK;
+    }
+    cudaGetLastError();
+    return RB_FAIL(
+        error, result == cudaErrorMemoryAllocation ? ROWBIN_OUT_OF_MEMORY : ROWBIN_DEVICE_FAILURE,
+        "CUDA failed in %s: %s (%s)", what, cudaGetErrorString(result), cudaGetErrorName(result));
+}
+
+namespace {
+
+// CUDA works only in the process that first used it.
+bool forked() {
+    static int first_depth = -1;
+    int unset = -1, depth = rb_fork_depth();
+    return !__atomic_compare_exchange_n(&first_depth, &unset, depth, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED) &&
+           unset != depth;
+}
+
+rowbin_status refuse_fork(rowbin_error *error) {
+    RB_REQUIRE_AS(ROWBIN_WRONG_STATE, error, !forked(),
+                  "CUDA cannot be used in a process forked after its first use: start workers "
+                  "with spawn, or use the CPU build");
+    return ROWBIN_OK;
+}
+
+// Switches only if it must, since selecting a device creates a CUDA context on it.
+cudaError_t select_device(int ordinal, int *previous) {
+    cudaError_t result = cudaGetDevice(previous);
+    return result != cudaSuccess || *previous == ordinal ? result : cudaSetDevice(ordinal);
+}
+
+void restore_device(int ordinal, int previous) {
+    if (previous != ordinal) {
+        cudaSetDevice(previous);
+    }
+}
+
+rowbin_status find_gpu(int ordinal, rowbin_error *error) {
+    int driver = 0, count = 0;
+    cudaDriverGetVersion(&driver);
+    RB_REQUIRE_AS(ROWBIN_UNSUPPORTED, error, driver != 0, "no NVIDIA driver is installed");
+    cudaError_t result = cudaGetDeviceCount(&count);
+    RB_REQUIRE_AS(ROWBIN_UNSUPPORTED, error, result == cudaSuccess,
+                  "%s (the driver has CUDA %d.%d; this build uses %d.%d)",
+                  cudaGetErrorString(result), driver / 1000, driver % 1000 / 10,
+                  CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+    RB_REQUIRE(error, ordinal < count, "device is %d, but the visible GPUs are 0 to %d", ordinal,
+               count - 1);
+    return ROWBIN_OK;
+}
+
+rowbin_status describe_gpu(rb_device *device, rowbin_error *error) {
+    cudaDeviceProp gpu;
+    RB_TRY(rb_cuda_status(cudaGetDeviceProperties(&gpu, device->memory.id), __func__, error));
+    snprintf(device->description, sizeof device->description, "%.127s", gpu.name);
+    device->multiprocessors = gpu.multiProcessorCount;
+    device->shared_bytes = static_cast<int>(gpu.sharedMemPerBlockOptin);
+    device->cuda->total_bytes = gpu.totalGlobalMem;
+    return ROWBIN_OK;
+}
+
+// Our own pool, which keeps its memory between calls and leaves the host's settings alone.
+cudaError_t create_scratch_pool(int ordinal, cudaMemPool_t *pool) {
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location = {cudaMemLocationTypeDevice, ordinal};
+    uint64_t keep = UINT64_MAX;
+    cudaError_t result = cudaMemPoolCreate(pool, &properties);
+    return result != cudaSuccess
+               ? result
+               : cudaMemPoolSetAttribute(*pool, cudaMemPoolAttrReleaseThreshold, &keep);
+}
+
+// A GPU's contexts share one pool, which is never destroyed: destroying pools while other threads
+// wait on streams can deadlock the driver.
+rowbin_status find_scratch_pool(int ordinal, cudaMemPool_t *pool, rowbin_error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static cudaMemPool_t pools[256];
+    RB_REQUIRE_WITHIN(error, "GPUs", ordinal + 1, int{RB_COUNT(pools)});
+    pthread_mutex_lock(&lock);
+    cudaError_t result =
+        pools[ordinal] ? cudaSuccess : create_scratch_pool(ordinal, &pools[ordinal]);
+    *pool = pools[ordinal];
+    pthread_mutex_unlock(&lock);
+    return rb_cuda_status(result, __func__, error);
+}
+
+rowbin_status allocation_status(rb_call *call, cudaError_t result, size_t bytes) {
+    if (result != cudaErrorMemoryAllocation) {
+        return rb_cuda_status(result, "allocating", call->error);
+    }
+    cudaGetLastError();
+    return RB_FAIL(call->error, ROWBIN_OUT_OF_MEMORY, "out of memory on GPU %d for %zu bytes",
+                   call->device->memory.id, bytes);
+}
+
+__global__ void echo(int32_t value, int32_t *out) { *out = value; }
+
+} // namespace
+
+rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error) {
+    RB_TRY(refuse_fork(error));
+    device->memory = {ROWBIN_DEVICE_CUDA, ordinal < 0 ? 0 : ordinal};
+    RB_TRY(find_gpu(device->memory.id, error));
+    OutsideCapture outside;
+    device->cuda = static_cast<rb_cuda *>(malloc(sizeof(rb_cuda)));
+    RB_REQUIRE_ALLOCATED(error, device->cuda, sizeof(rb_cuda));
+    *device->cuda = {0, nullptr, PTHREAD_MUTEX_INITIALIZER, nullptr};
+    RB_TRY(describe_gpu(device, error));
+    return find_scratch_pool(device->memory.id, &device->cuda->scratch_pool, error);
+}
+
+void rb_device_close(rb_device *device) {
+    if (device->cuda && device->cuda->scratch_pool && !forked()) {
+        OutsideCapture outside;
+        rb_ring_destroy(device->cuda->ring);
+        cudaMemPoolTrimTo(device->cuda->scratch_pool, 0);
+    }
+    free(device->cuda);
+}
+
+rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbin_error *error) {
+    RB_TRY(refuse_fork(error));
+    cudaPointerAttributes found;
+    RB_TRY(rb_cuda_status(cudaPointerGetAttributes(&found, address), __func__, error));
+    bool on_gpu = found.type == cudaMemoryTypeDevice || found.type == cudaMemoryTypeManaged;
+    *device = {on_gpu ? ROWBIN_DEVICE_CUDA : ROWBIN_DEVICE_CPU, on_gpu ? found.device : 0};
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_device_enter(rb_call *call) {
+    RB_TRY(refuse_fork(call->error));
+    RB_CUDA(call, select_device(call->device->memory.id, &call->callers_ordinal));
+    call->callers_capture_mode = exchange_capture_mode();
+    return ROWBIN_OK;
+}
+
+void rb_device_leave(rb_call *call) {
+    exchange_capture_mode(call->callers_capture_mode);
+    restore_device(call->device->memory.id, call->callers_ordinal);
+}
+
+rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out) {
+    return launch(call, echo, {1, 1}, value, out);
+}
+
+rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data) {
+    cudaError_t result = cudaMalloc(data, bytes ? bytes : 1);
+    if (result == cudaErrorMemoryAllocation) {
+        cudaGetLastError();
+        cudaMemPoolTrimTo(call->device->cuda->scratch_pool, 0);
+        result = cudaMalloc(data, bytes ? bytes : 1);
+    }
+    return allocation_status(call, result, bytes);
+}
+
+// Errors are dropped: at exit the runtime may be gone, and the memory with it.
+void rb_device_free(rowbin_device memory, void *data) {
+    int previous;
+    if (!forked() && select_device(memory.id, &previous) == cudaSuccess) {
+        OutsideCapture outside;
+        cudaFree(data);
+        restore_device(memory.id, previous);
+    }
+}
+
+rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data) {
+    const rb_cuda *cuda = call->device->cuda;
+    // The pool would take all the memory there is, for seconds, before it gave up.
+    cudaError_t result =
+        bytes > cuda->total_bytes
+            ? cudaErrorMemoryAllocation
+            : cudaMallocFromPoolAsync(data, bytes ? bytes : 1, cuda->scratch_pool, stream_of(call));
+    return allocation_status(call, result, bytes);
+}
+
+void rb_device_give_back(rb_call *call, void *data) { cudaFreeAsync(data, stream_of(call)); }
+
+rowbin_status rb_set_bytes(rb_call *call, void *to, int value, size_t bytes) {
+    if (bytes > 0) {
+        RB_CUDA(call, cudaMemsetAsync(to, value, bytes, stream_of(call)));
+    }
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_synchronize(rb_call *call) {
+    cudaStreamCaptureStatus capture;
+    RB_CUDA(call, cudaStreamIsCapturing(stream_of(call), &capture));
+    RB_REQUIRE_AS(ROWBIN_WRONG_STATE, call->error, capture == cudaStreamCaptureStatusNone,
+                  "the stream is capturing a CUDA graph, so this call cannot wait for it: only "
+                  "unchecked compute calls can be captured");
+    RB_CUDA(call, cudaStreamSynchronize(stream_of(call)));
+    return rb_check_stop(call);
+}

@@ -1,0 +1,52 @@
+// The backend interface: the device and its memory.
+//
+// Like every operation's, it is implemented twice, in the cpu and the cuda files beside it, and the
+// linker picks one. Arguments are already checked, pointers are into the context's memory, and
+// work is only enqueued on the call's stream, unless a comment says otherwise.
+#pragma once
+
+#include "kernels/call/call.h"
+
+RB_BEGIN_C
+
+extern const char rb_backend_name[];
+
+// Completes a device whose `pool` and `avx2` are set. Closing is safe after a failure.
+rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error);
+void rb_device_close(rb_device *device);
+
+rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbin_error *error);
+
+// For rb_call_begin and rb_call_end.
+rowbin_status rb_device_enter(rb_call *call);
+void rb_device_leave(rb_call *call);
+
+// Stores `value` by running a kernel.
+rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out);
+
+// Memory that may outlive the device: 64-byte aligned, and never NULL. Freeing waits for work.
+rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data);
+void rb_device_free(rowbin_device memory, void *data);
+
+// The same for the work on the call's stream alone, with no wait.
+rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data);
+void rb_device_give_back(rb_call *call, void *data);
+
+rowbin_status rb_set_bytes(rb_call *call, void *to, int value, size_t bytes);
+
+rowbin_status rb_synchronize(rb_call *call);
+
+// The three transfers follow the stream's earlier work and are complete on return.
+
+// Either side may be host memory.
+rowbin_status rb_copy(rb_call *call, void *to, const void *from, size_t bytes);
+
+// Fills or reads, in host memory, the piece of a transfer that starts at `offset`, a multiple of
+// 64. Pieces are handled by several threads at once, in any order.
+typedef void rb_piece_handler(void *job, void *piece, size_t offset, size_t bytes);
+
+rowbin_status rb_upload(rb_call *call, void *to, size_t bytes, rb_piece_handler *fill, void *job);
+rowbin_status rb_download(rb_call *call, const void *from, size_t bytes, rb_piece_handler *read,
+                          void *job);
+
+RB_END_C

@@ -1,0 +1,67 @@
+// What every CUDA file needs to launch a kernel and to report that it could not.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "kernels/call/call.h"
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffff;
+
+// Describes a failure, and clears it so that the next call starts clean.
+rowbin_status rb_cuda_status(cudaError_t result, const char *what, rowbin_error *error);
+
+#define RB_CUDA(call, expression) RB_TRY(rb_cuda_status(expression, __func__, (call)->error))
+
+inline cudaStream_t stream_of(const rb_call *call) {
+    return static_cast<cudaStream_t>(call->stream);
+}
+
+struct Grid {
+    int64_t blocks; // none means that there is nothing to do
+    int threads;
+    size_t shared_bytes = 0;
+};
+
+// One thread an item, up to a few waves of the device. The kernel must loop with grid_stride().
+inline Grid grid_for(const rb_call *call, int64_t items, int threads = 256) {
+    int64_t most = int64_t{call->device->multiprocessors} * (16384 / threads);
+    return {rb_min(rb_ceil_div(items, threads), most), threads};
+}
+
+__device__ inline int64_t grid_thread() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+__device__ inline int64_t grid_stride() { return int64_t{gridDim.x} * blockDim.x; }
+__device__ inline int lane_id() { return threadIdx.x % WARP; }
+
+template <class... Parameters, class... Arguments>
+rowbin_status launch(rb_call *call, void (*kernel)(Parameters...), Grid grid,
+                     Arguments... arguments) {
+    if (grid.blocks == 0) {
+        return ROWBIN_OK;
+    }
+    if (grid.shared_bytes > 32 * 1024) {
+        // Always the most, so that threads which launch one kernel cannot undo each other's limit.
+        cudaFuncAttributes attributes;
+        RB_CUDA(call, cudaFuncGetAttributes(&attributes, kernel));
+        int most = call->device->shared_bytes - static_cast<int>(attributes.sharedSizeBytes);
+        RB_CUDA(call,
+                cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+    }
+    cudaLaunchConfig_t config = {};
+    config.gridDim = static_cast<unsigned>(grid.blocks);
+    config.blockDim = grid.threads;
+    config.dynamicSmemBytes = grid.shared_bytes;
+    config.stream = stream_of(call);
+    RB_CUDA(call, cudaLaunchKernelEx(&config, kernel, arguments...));
+    return ROWBIN_OK;
+}
+
+// Runs a CUB algorithm, given as (void *scratch, size_t &bytes), with the scratch that it asks for.
+template <class Algorithm> rowbin_status run_cub(rb_call *call, Algorithm algorithm) {
+    size_t bytes = 0;
+    void *scratch = nullptr;
+    RB_CUDA(call, algorithm(scratch, bytes));
+    RB_TRY(rb_scratch(call, bytes, &scratch));
+    RB_CUDA(call, algorithm(scratch, bytes));
+    return ROWBIN_OK;
+}
