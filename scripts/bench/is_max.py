@@ -11,7 +11,7 @@ import torch
 import rowbin
 
 from .harness import Bench, Work, check, peer_may_fail
-from .results import ROWBIN, Row, Target, at_most, faster
+from .results import ROWBIN, Row, Target, at_most
 from .workloads import normal
 
 GPU_SHAPES = (
@@ -105,7 +105,7 @@ def small_call(bench: Bench) -> Row:
         return torch.zeros_like(x).scatter_(1, x.argmax(1, keepdim=True), 1)
 
     check(torch.equal(rowbin.is_max(x, 1), three_calls()), "is-max of [32, 10]")
-    row = Row("is-max [32, 10], per Python call", [faster(3, "torch")] if bench.on_gpu else [])
+    row = Row("is-max [32, 10], per Python call", [at_most(1, "torch")])
     row.figures[ROWBIN] = bench.time(lambda: rowbin.is_max(x, 1))
     row.figures["torch"] = bench.time(three_calls)
     return row

@@ -6,7 +6,7 @@ import torch
 from arrays import assert_same, assert_same_state, features, reference_is_max, staged
 
 import rowbin
-from rowbin import _core, _runtimes
+from rowbin import _runtimes
 
 X = features()
 SCORES = np.random.default_rng(0).integers(0, 9, (6, 5, 4)).astype(np.float32)
@@ -18,8 +18,6 @@ def way_in(request, monkeypatch):
     runtime = _runtimes.RUNTIMES[torch.Tensor]
     if request.param == "dlpack":
         monkeypatch.setattr(runtime, "exchange", None)
-        monkeypatch.setattr(_core, "torch_is_max", lambda x, axis: None)
-    return request.param
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.bfloat16, torch.float64], ids=str)
@@ -35,10 +33,11 @@ def test_is_max_gives_a_tensor_like_its_input(device, dtype, axis):
 
 @pytest.mark.parametrize("shape", [(), (0,), (1, 120), (6, 5, 4)])
 @pytest.mark.parametrize("axis", [None, 0, -1])
-def test_the_short_path_agrees_with_the_general_one(device, way_in, shape, axis):
+def test_small_and_empty_tensors(device, shape, axis):
     x = torch.rand(shape, device=device, dtype=torch.float16, requires_grad=True)
-    assert (_core.torch_is_max(x, axis) is None) == (way_in == "dlpack")
-    assert_same(rowbin.is_max(x, axis), rowbin.is_max(x, axis, dtype=x.dtype))
+    plain = x.detach().cpu().numpy()
+    expected = reference_is_max(plain, axis) if plain.size > 1 else np.ones_like(plain)
+    assert_same(rowbin.is_max(x, axis), expected)
     for bad_axis in (3, 2**32, 2**70):
         with pytest.raises(ValueError, match=str(bad_axis)):
             rowbin.is_max(x, bad_axis)

@@ -19,7 +19,7 @@ typedef struct exchange_api {
     void *allocate;
     int (*export_tensor)(void *tensor, rowbin_export **exported);
     void *import_tensor;
-    int (*describe_tensor)(void *tensor, rowbin_array *array); // may be NULL
+    void *describe_tensor;
     int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } exchange_api;
 

@@ -21,7 +21,7 @@ PyObject *raise_error(const rowbin_error *error) {
 
 static PyMethodDef *const FUNCTION_TABLES[] = {
     binner_functions, bins_functions,   context_functions,  dlpack_functions,
-    file_functions,   is_max_functions, metadata_functions, torch_functions,
+    file_functions,   is_max_functions, metadata_functions,
 };
 
 #define CONSTANT(name)                                                                             \

@@ -26,10 +26,6 @@ def is_max(
     between two `offsets`. The lowest index wins a tie, and the first NaN beats everything. `dtype`
     defaults to x's, and `out` may be x itself.
     """
-    if offsets is None and out is None and dtype is None:
-        made = _core.torch_is_max(x, axis)
-        if made is not None:
-            return made
     call = Compute(x, unchecked=unchecked)
     view, segments = call.input("x", x), call.indices("offsets", offsets)
     mask = call.output(out, dtype, _dtypes.name_in(view, "x"), view)

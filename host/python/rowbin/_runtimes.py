@@ -3,8 +3,6 @@
 No library is imported here. Each is in `sys.modules` by the time one of its arrays arrives.
 """
 
-import contextlib
-import operator
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -152,23 +150,6 @@ class Torch(Runtime):
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
         self.exchange = getattr(self.torch.Tensor, "__dlpack_c_exchange_api__", None)
-        if self.exchange:
-            self._open_short_path()
-
-    def _open_short_path(self) -> None:
-        """The allocators are those that torch.compile's code calls. All works without them."""
-        internals, tensor = self.torch._C, self.torch.Tensor
-        with contextlib.suppress(AttributeError):
-            _core.meet_torch(
-                self.exchange,
-                tensor,
-                tensor.is_neg,
-                operator.attrgetter("dtype"),
-                getattr(internals, "_cuda_getDevice", None),  # which a CPU-only torch lacks
-                internals._dynamo.guards._empty_strided_cpu,
-                internals._dynamo.guards._empty_strided_cuda,
-                lambda ordinal: DEVICES[ordinal].context,
-            )
 
     def stream(self, ordinal: int) -> int:
         if self.exchange:

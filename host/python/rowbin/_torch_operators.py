@@ -47,7 +47,7 @@ def _empty_mask(x: Tensor, axes: Any, offsets: Any, dtype: torch.dtype, unchecke
 
 
 def _is_max(x: Tensor, axes: Any, offsets: Any, dtype: torch.dtype, unchecked: bool) -> Tensor:
-    # is_max lays its mask out as _empty_mask does, and is quickest with its defaults.
+    # is_max lays its mask out as _empty_mask does.
     unchecked = unchecked or (offsets is not None and _capturing(x))
     other = None if dtype == x.dtype else dtype
     return is_max(x, _tuple(axes), offsets=offsets, dtype=other, unchecked=unchecked)
