@@ -41,7 +41,7 @@ Test(abi, an_unknown_field_that_is_set_is_refused) {
     char *newer = resized(&known, sizeof known, sizeof known + 8);
     newer[sizeof known + 7] = 1;
     rowbin_context *other;
-    REFUSED(api->context_create((void *)newer, &other, &error), ROWBIN_UNSUPPORTED, "sets byte 23",
+    REFUSED(api->context_create((void *)newer, &other, &error), ROWBIN_UNSUPPORTED, "sets byte 39",
             "first 16");
 }
 
