@@ -1,7 +1,7 @@
 """`rowbin.Binner`."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,14 +36,14 @@ def _sampling(sample_rows: int | None, seed: int) -> tuple[int, int]:
     return rows, integer("seed", seed, least=0, most=2**64 - 1)
 
 
-def _feature_number(feature: int | str, columns: Sequence[str], argument: str) -> int:
+def _feature_number(feature: int | str, columns: Mapping[str, int], argument: str) -> int:
     if not isinstance(feature, str):
         if isinstance(feature, bool | np.bool):
             raise TypeError(f"{argument} has {feature}, but takes feature numbers or column names")
         return integer(argument, feature, least=0, most=INT32_MAX)
     if feature not in columns:
         raise ValueError(f"{argument} has {feature!r}, but no column has that name")
-    return columns.index(feature)
+    return columns[feature]
 
 
 class Binner:
@@ -51,6 +51,10 @@ class Binner:
 
     # A handle belongs to the build that made it, so each build in use gets its own.
     _handles: dict[str, Handle]
+    # Made on first use. Python 3.11's cached_property has a lock, which a fork could leave held.
+    _kept_tables: _Tables | None = None
+    _kept_names: Names | None = None
+    _column_numbers: dict[str, int] | None = None
 
     def __init__(self) -> None:
         raise TypeError("make a Binner with Binner.fit, Binner.from_edges or Binner.from_state")
@@ -92,7 +96,8 @@ class Binner:
         """
         matrix, names = _frames.named(X)
         listed = [categorical] if isinstance(categorical, int | str) else categorical
-        categories = {_feature_number(feature, names.columns, "categorical") for feature in listed}
+        columns = names.column_numbers()
+        categories = {_feature_number(feature, columns, "categorical") for feature in listed}
         categories.update(feature for feature, named in enumerate(names.categories) if named)
         call, features = ingest_features(matrix, device)
         handle = _core.binner_fit(
@@ -192,15 +197,19 @@ class Binner:
         )
         return Bins._adopt(handle, call.device)
 
-    @functools.cached_property
+    @property
     def _tables(self) -> _Tables:
-        flags, *tables = _core.binner_get_bins(self._handle)
-        dtypes = ("int32", "float64", "bool", "int32", "int32")
-        return _Tables(flags, *map(np.frombuffer, tables, dtypes))
+        if self._kept_tables is None:
+            flags, *tables = _core.binner_get_bins(self._handle)
+            dtypes = ("int32", "float64", "bool", "int32", "int32")
+            self._kept_tables = _Tables(flags, *map(np.frombuffer, tables, dtypes))
+        return self._kept_tables
 
-    @functools.cached_property
+    @property
     def _names(self) -> Names:
-        return Names.of(self._handle)
+        if self._kept_names is None:
+            self._kept_names = Names.of(self._handle)
+        return self._kept_names
 
     @property
     def features(self) -> int:
@@ -244,7 +253,9 @@ class Binner:
         return self._names.classes or None
 
     def _number(self, feature: int | str) -> int:
-        number = _feature_number(feature, self._names.columns, "feature")
+        if self._column_numbers is None:
+            self._column_numbers = self._names.column_numbers()
+        number = _feature_number(feature, self._column_numbers, "feature")
         if number >= self.features:
             raise ValueError(f"feature is {number}, but the binner has {self.features} features")
         return number

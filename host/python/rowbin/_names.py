@@ -43,6 +43,10 @@ class Names(NamedTuple):
         by_feature = tuple(flat[start:end] for start, end in bounds)
         return cls(_unpack(*columns), by_feature, _unpack(*classes))
 
+    def column_numbers(self) -> dict[str, int]:
+        """A repeated name stands for its first column."""
+        return {name: number for number, name in reversed(list(enumerate(self.columns)))}
+
     def of_categories(self, feature: int) -> tuple[str, ...]:
         return self.categories[feature] if self.categories else ()
 
