@@ -1,5 +1,6 @@
 """`rowbin.Array`, and arrays that come in through plain DLPack."""
 
+import ctypes
 import gc
 import pickle
 import weakref
@@ -76,6 +77,33 @@ def test_a_copy_is_writable_and_apart():
     assert_same(array, SCORES)
     with pytest.raises(BufferError):
         array.__dlpack__(dl_device=(2, 0))
+
+
+def flags_in(capsule):
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return ctypes.c_uint64.from_address(tensor + 24).value
+
+
+def test_a_copy_says_that_it_is_one(device):
+    read_only, is_copied = 1, 2
+    for options, flags in [
+        ({}, read_only),
+        ({"copy": False}, read_only),
+        ({"copy": True}, is_copied),
+        ({"dl_device": (1, 0)}, read_only if device == "cpu" else is_copied),
+    ]:
+        assert flags_in(stored(device).__dlpack__(max_version=(1, 0), **options)) == flags
+
+
+def test_an_array_that_lends_a_copy_is_no_output():
+    class Copying(Legacy):
+        def __dlpack__(self, **options):
+            return self.array.__dlpack__(**options, copy=True)
+
+    assert int(rowbin.argmax(Copying(SCORES))) == 5
+    with pytest.raises(ValueError, match="pass a writable array"):
+        rowbin.fill_is_max(Copying(np.zeros(3)), 1)
 
 
 def test_exports_outlive_their_owners(device):

@@ -1,4 +1,5 @@
 import pickle
+from collections import deque
 
 import numpy as np
 import pytest
@@ -137,3 +138,41 @@ def test_bad_fit_options(options, kind):
 def test_bad_transforms(x, options, words):
     with pytest.raises(ValueError, match=words):
         rowbin.Binner.fit(X).transform(x, **options)
+
+
+MASKED = np.ma.masked_greater([[1, 2], [3, 99]], 9)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [list(MASKED), ([1, None], MASKED[1]), deque(MASKED), np.fromiter(MASKED, object), [MASKED]],
+    ids=["list", "mixed", "deque", "objects", "nested"],
+)
+def test_masked_rows_are_refused(rows):
+    for call in (rowbin.Binner.fit, rowbin.Binner.from_edges([[1], [1]]).transform, rowbin.is_max):
+        with pytest.raises(TypeError, match=r"masked array.*filled"):
+            call(rows)
+
+
+def test_a_name_is_found_without_a_scan():
+    pd = pytest.importorskip("pandas")
+    comparisons = []
+
+    class Name(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            comparisons.append(other)
+            return super().__eq__(other)
+
+    columns = [f"c{number}" for number in range(200)]
+    names = list(map(Name, columns))
+    binner = rowbin.Binner.fit(pd.DataFrame(np.ones((4, 200)), columns=columns), categorical=names)
+    assert binner.is_categorical.all()
+    binner = rowbin.Binner.from_edges(np.arange(200)[:, None], column_names=columns)
+    assert [binner.edges(name)[0] for name in names] == list(range(200))
+    assert len(comparisons) < 10 * len(names)
+
+
+def test_a_repeated_name_means_its_first_column():
+    assert rowbin.Binner.from_edges([[1], [2]], column_names="aa").edges("a")[0] == 1

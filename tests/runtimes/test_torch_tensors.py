@@ -1,5 +1,7 @@
 """Torch tensors through the plain functions, with no operator in between."""
 
+import ctypes
+
 import numpy as np
 import pytest
 import torch
@@ -104,6 +106,52 @@ def test_tensors_that_cannot_be_read(x, kind, words):
     for function in (rowbin.is_max, rowbin.argmax):
         with pytest.raises(kind, match=words):
             function(x)
+
+
+@pytest.mark.parametrize("bytes_left", [0, 40])
+@pytest.mark.parametrize("part", [slice(8, 16), slice(2, None, 4)], ids=str)
+def test_a_slice_of_storage_that_is_gone(device, bytes_left, part):
+    whole = torch.ones(16, device=device)
+    x = whole[part]
+    whole.untyped_storage().resize_(bytes_left)
+    calls = rowbin.is_max, rowbin.argmax, lambda x: rowbin.fill_is_max(x, 0)
+    for call in (*calls, lambda x: rowbin.Metadata(len(x), label=x)):
+        with pytest.raises(ValueError, match="no memory behind its elements"):
+            call(x)
+    whole.untyped_storage().resize_(64)
+    whole.copy_(torch.arange(16))
+    assert rowbin.argmax(x) == len(x) - 1
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of MaskedTensors")
+def test_a_tensor_that_only_wraps_others():
+    x = torch.masked.masked_tensor(torch.ones(4), torch.tensor([True, False] * 2))
+    with pytest.raises(ValueError, match="no memory behind its elements"):
+        rowbin.argmax(x)
+
+
+class ExchangeHeader(ctypes.Structure):
+    _fields_ = [
+        ("version", ctypes.c_uint32 * 2),
+        ("older", ctypes.c_void_p),
+        ("functions", ctypes.c_void_p * 5),
+    ]
+
+
+@pytest.mark.parametrize("leads_to_ours", [False, True])
+def test_an_exchange_table_of_another_major_version(monkeypatch, leads_to_ours):
+    """Its functions are null, so none may be called."""
+    name, c = b"dlpack_exchange_api", ctypes
+    pointer_in = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)
+    capsule_of = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)
+    real = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None) or pytest.skip("no table")
+    ours = pointer_in(("PyCapsule_GetPointer", c.pythonapi))(real, name)
+    newer = ExchangeHeader((2, 0), ours if leads_to_ours else None)
+    capsule = capsule_of(("PyCapsule_New", c.pythonapi))(c.addressof(newer), name, None)
+    monkeypatch.setattr(torch.Tensor, "__dlpack_c_exchange_api__", capsule)
+    runtime = _runtimes.Torch()
+    assert bool(runtime.exchange) == leads_to_ours
+    assert runtime.view("x", torch.ones(2, 3)).shape == (2, 3)
 
 
 @pytest.mark.gpu

@@ -36,8 +36,9 @@ PyObject *view_adopt(rowbin_export *exported) {
         delete_versioned(exported);
         return PyErr_Format(PyExc_BufferError, "got DLPack %u, but asked for version 1", major);
     }
-    return view_owning(&exported->array, exported->flags & ROWBIN_EXPORT_READ_ONLY,
-                       delete_versioned, exported);
+    // What is written to a copy would never reach the array.
+    bool read_only = exported->flags & (ROWBIN_EXPORT_READ_ONLY | EXPORT_IS_COPIED);
+    return view_owning(&exported->array, read_only, delete_versioned, exported);
 }
 
 // Renaming a capsule tells its destructor that the tensor has been taken.
@@ -56,26 +57,44 @@ static PyObject *view_from_capsule(PyObject *module, PyObject *capsule) {
                         capsule);
 }
 
+// An "O&" converter into the exchange table of version 1, which a newer one may lead to.
+static int as_exchange(PyObject *capsule, void *to) {
+    const exchange_api *exchange = PyCapsule_GetPointer(capsule, EXCHANGE_CAPSULE);
+    while (exchange && exchange->dlpack_major != 1) {
+        exchange = exchange->older_api;
+    }
+    if (!exchange) {
+        PyErr_SetString(PyExc_BufferError, "expected an exchange table of DLPack 1");
+    }
+    *(const exchange_api **)to = exchange;
+    return exchange != NULL;
+}
+
+static PyObject *can_exchange(PyObject *module, PyObject *capsule) {
+    const exchange_api *exchange;
+    bool found = as_exchange(capsule, (void *)&exchange);
+    PyErr_Clear();
+    return PyBool_FromLong(found);
+}
+
 static PyObject *exchange_view(PyObject *module, PyObject *args) {
-    PyObject *capsule, *tensor;
-    if (!PyArg_ParseTuple(args, "OO", &capsule, &tensor)) {
+    const exchange_api *exchange;
+    PyObject *tensor;
+    if (!PyArg_ParseTuple(args, "O&O", as_exchange, &exchange, &tensor)) {
         return NULL;
     }
-    const exchange_api *exchange = PyCapsule_GetPointer(capsule, EXCHANGE_CAPSULE);
     rowbin_export *exported;
-    return exchange && exchange->export_tensor(tensor, &exported) == 0 ? view_adopt(exported)
-                                                                       : NULL;
+    return exchange->export_tensor(tensor, &exported) == 0 ? view_adopt(exported) : NULL;
 }
 
 static PyObject *exchange_stream(PyObject *module, PyObject *args) {
-    PyObject *capsule;
+    const exchange_api *exchange;
     int ordinal;
-    if (!PyArg_ParseTuple(args, "Oi", &capsule, &ordinal)) {
+    if (!PyArg_ParseTuple(args, "O&i", as_exchange, &exchange, &ordinal)) {
         return NULL;
     }
-    const exchange_api *exchange = PyCapsule_GetPointer(capsule, EXCHANGE_CAPSULE);
     void *stream;
-    return exchange && exchange->current_stream(ROWBIN_DEVICE_CUDA, ordinal, &stream) == 0
+    return exchange->current_stream(ROWBIN_DEVICE_CUDA, ordinal, &stream) == 0
                ? PyLong_FromVoidPtr(stream)
                : NULL;
 }
@@ -108,8 +127,8 @@ static void destroy_if_unused(PyObject *capsule) {
 }
 
 PyObject *view_to_capsule(PyObject *self, PyObject *args) {
-    int versioned, read_only;
-    if (!PyArg_ParseTuple(args, "pp", &versioned, &read_only)) {
+    int versioned, is_copy;
+    if (!PyArg_ParseTuple(args, "pp", &versioned, &is_copy)) {
         return NULL;
     }
     const view *source = (view *)self;
@@ -122,11 +141,12 @@ PyObject *view_to_capsule(PyObject *self, PyObject *args) {
     array.shape = memcpy(lent->shape_and_strides, source->shape_and_strides, extent_bytes);
     array.strides = array.shape + array.ndim;
     if (versioned) {
-        lent->versioned = (rowbin_export){.dlpack_major = 1,
-                                          .manager = source->keeper,
-                                          .deleter = end_versioned_loan,
-                                          .flags = read_only ? ROWBIN_EXPORT_READ_ONLY : 0,
-                                          .array = array};
+        lent->versioned =
+            (rowbin_export){.dlpack_major = 1,
+                            .manager = source->keeper,
+                            .deleter = end_versioned_loan,
+                            .flags = is_copy ? EXPORT_IS_COPIED : ROWBIN_EXPORT_READ_ONLY,
+                            .array = array};
     } else {
         lent->legacy = (legacy_tensor){array, source->keeper, end_legacy_loan};
     }
@@ -140,6 +160,7 @@ PyObject *view_to_capsule(PyObject *self, PyObject *args) {
 }
 
 PyMethodDef dlpack_functions[] = {{"view_from_capsule", view_from_capsule, METH_O, NULL},
+                                  {"can_exchange", can_exchange, METH_O, NULL},
                                   FUNCTION(exchange_view),
                                   FUNCTION(exchange_stream),
                                   {0}};

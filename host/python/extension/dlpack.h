@@ -3,6 +3,8 @@
 
 #include "rowbin_array.h"
 
+enum { EXPORT_IS_COPIED = 2 }; // beside ROWBIN_EXPORT_READ_ONLY
+
 // DLManagedTensor: the tensor from before version 1.0, which has no flags.
 typedef struct legacy_tensor {
     rowbin_array array;
@@ -15,7 +17,7 @@ typedef struct legacy_tensor {
 typedef struct exchange_api {
     uint32_t dlpack_major;
     uint32_t dlpack_minor;
-    void *older_api;
+    const struct exchange_api *older_api; // or NULL. Only the fields so far are in every version
     void *allocate;
     int (*export_tensor)(void *tensor, rowbin_export **exported);
     void *import_tensor;

@@ -90,7 +90,7 @@ class Array:
         elif copy:
             view = copy_to(DEVICES[view.ordinal], view)
         versioned = max_version is not None and max_version[0] >= 1
-        return view.to_capsule(versioned, view is self._view)
+        return view.to_capsule(versioned, view is not self._view)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.numpy(), self._view.ordinal)

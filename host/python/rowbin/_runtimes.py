@@ -110,12 +110,12 @@ class NumPy(Runtime):
 
 def to_numpy(name: str, given: Any) -> NDArray[Any]:
     """An aligned array of a dtype that we take: `given` itself if it is one."""
-    if hasattr(given, "mask") and np.ma.isMaskedArray(given):
-        raise TypeError(f"{name} is a masked array: say what the mask means with .filled()")
     try:
         array = np.asarray(given)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
+    if array is not given and "numpy.ma" in sys.modules and _has_mask(given, array.ndim):
+        raise _masked(name)
     dtype = array.dtype
     if dtype.kind == "O":
         return _objects_as_numbers(name, array)
@@ -128,6 +128,17 @@ def to_numpy(name: str, given: Any) -> NDArray[Any]:
     )
 
 
+def _masked(name: str) -> TypeError:
+    return TypeError(f"{name} is or holds a masked array: say what the mask means with .filled()")
+
+
+def _has_mask(given: Any, rank: int) -> bool:
+    """Whether it or a row is masked. Single numbers may be, as NumPy turns those into NaN."""
+    if rank > 1 and isinstance(given, Sequence) and not isinstance(given, memoryview):
+        return any(_has_mask(row, rank - 1) for row in given)
+    return isinstance(given, np.ma.MaskedArray)
+
+
 def _all_unsigned(items: Sequence[Any]) -> bool:
     return len(items) > 0 and all(isinstance(item, int) and item >= 0 for item in items)
 
@@ -138,10 +149,29 @@ def _objects_as_numbers(name: str, array: NDArray[Any]) -> NDArray[Any]:
         for item in array.flat:
             if array.ndim == 0 or isinstance(item, str | bytes):
                 raise TypeError(f"it holds {item!r:.60}")
+            if isinstance(item, np.ndarray) and item.ndim > 0 and np.ma.isMaskedArray(item):
+                raise _masked("it")
         numbers = np.array(array.tolist())  # keeps 64-bit integers exact
         return numbers if numbers.dtype.kind in "biu" else array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{name} must be an array of numbers, but {error}") from None
+
+
+def _has_memory(tensor: Any) -> bool:
+    """DLPack adds a tensor's offset to its storage's address, even if there is no storage."""
+    if not (count := tensor.numel()):
+        return True
+    if tensor.is_contiguous():
+        span = count
+    else:
+        axes = zip(tensor.shape, tensor.stride(), strict=True)
+        span = 1 + sum((length - 1) * step for length, step in axes)
+    try:
+        storage = tensor.untyped_storage()
+        room = storage.nbytes() if storage.data_ptr() else 0
+    except RuntimeError:  # a wrapper's storage
+        return False
+    return bool((tensor.storage_offset() + span) * tensor.element_size() <= room)
 
 
 class Torch(Runtime):
@@ -149,7 +179,8 @@ class Torch(Runtime):
 
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
-        self.exchange = getattr(self.torch.Tensor, "__dlpack_c_exchange_api__", None)
+        exchange = getattr(self.torch.Tensor, "__dlpack_c_exchange_api__", None)
+        self.exchange = exchange if _core.can_exchange(exchange) else None
 
     def stream(self, ordinal: int) -> int:
         if self.exchange:
@@ -161,6 +192,13 @@ class Torch(Runtime):
             raise TypeError(f"{name} has layout {array.layout}: pass a dense tensor")
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"{name} is on {array.device}: copy it to the CPU or a CUDA device")
+        if type(array) is not self.torch.Tensor and hasattr(array, "trigger_wait"):
+            array = array.wait()  # a functional collective's result, which wraps the real tensor
+        if not _has_memory(array):
+            raise ValueError(
+                f"{name} has no memory behind its elements: its storage was freed or shrunk, or "
+                "it only wraps other tensors"
+            )
         if array.is_neg():  # a lazy negation, which DLPack would drop
             array = array.resolve_neg()
         if self.exchange:
@@ -276,6 +314,23 @@ class _FoundOnDemand(dict[type, Runtime]):
 
 
 RUNTIMES = _FoundOnDemand({Array: ROWBIN})
+
+
+def wait_for(runtime: Runtime, ordinal: int) -> None:
+    """Waits for the work on a runtime's current stream."""
+    if ordinal != HOST and (stream := runtime.stream(ordinal)) is not None:
+        _core.synchronize(DEVICES[ordinal].context, stream)
+
+
+def wait_for_current_streams(ordinal: int) -> None:
+    """Of every runtime that has one, whether or not a call was given its arrays."""
+    if ordinal == HOST:
+        return
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_initialized():
+        wait_for(RUNTIMES[torch.Tensor], ordinal)
+    if cupy:
+        wait_for(RUNTIMES[cupy.ndarray], ordinal)
 
 
 def runtime_without_arrays(ordinal: int) -> Runtime:
