@@ -4,7 +4,9 @@ import contextlib
 import ctypes
 import functools
 import gc
+import itertools
 import multiprocessing
+import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -42,6 +44,42 @@ def test_threads_may_set_and_read_one_metadata():
         assert set(pool.map(set_and_read, range(400))) == {1}
 
 
+@contextlib.contextmanager
+def relabelled(meta):
+    """A thread keeps overwriting the labels, with all zeros and all ones in turn."""
+    labels, stop = (
+        np.arange(2, dtype=np.float32).repeat(meta.rows).reshape(2, -1),
+        threading.Event(),
+    )
+
+    def overwrite():
+        for label in itertools.takewhile(lambda _: not stop.is_set(), itertools.cycle(labels)):
+            meta.set_label(label, in_place=True)
+
+    with ThreadPoolExecutor(1) as pool:
+        overwriting = pool.submit(overwrite)
+        try:
+            yield
+        finally:
+            stop.set()
+        overwriting.result()
+
+
+def is_of_one_moment(meta):
+    return np.ptp(meta.label.numpy()) == 0
+
+
+def test_what_is_saved_during_a_setter_is_of_one_moment(device, tmp_path):
+    x = np.zeros((1_000_000, 1), np.float32)
+    binner, meta = rowbin.Binner.fit(x), rowbin.Metadata(len(x), label=x, device=device)
+    data = rowbin.Staged(binner, binner.transform(x, device=device), meta)
+    with relabelled(meta):
+        for _ in range(30):
+            data.save(tmp_path / "data")
+            assert is_of_one_moment(rowbin.load(tmp_path / "data", "cpu").metadata)
+            assert is_of_one_moment(pickle.loads(pickle.dumps(meta)))
+
+
 def test_other_threads_run_during_a_call():
     """Python is told never to switch, so the other thread runs only if a call lets it."""
     gate, ran, x = threading.Lock(), [], np.zeros(1_000_000, np.float32)
@@ -70,6 +108,23 @@ forks = pytest.mark.filterwarnings("ignore:.*fork")
 def test_the_cpu_build_works_after_fork():
     expected = whole_job("cpu")
     assert_same(in_a_fork(whole_job, "cpu"), expected)
+
+
+@forks
+def test_a_fork_during_a_setter_inherits_whole_metadata():
+    meta = rowbin.Metadata(1_000_000, label=np.zeros(1_000_000))
+
+    def read_and_set():
+        assert is_of_one_moment(meta)
+        meta.set_label(None)
+
+    with relabelled(meta):
+        for _ in range(10):
+            child = multiprocessing.get_context("fork").Process(target=read_and_set)
+            child.start()
+            child.join(60)
+            child.kill()
+            assert child.exitcode == 0
 
 
 @forks

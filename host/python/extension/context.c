@@ -29,7 +29,8 @@ static PyObject *context_create(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "si", &load.backend, &load.device)) {
         return NULL;
     }
-    rowbin_context_options options = {.size = sizeof options, .device = load.device};
+    rowbin_context_options options = {
+        .size = sizeof options, .device = load.device, .should_stop = should_stop};
     const rowbin_api *api;
     rowbin_context *context;
     CALL(rowbin_load(&load, &api, &error));

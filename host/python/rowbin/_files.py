@@ -37,7 +37,7 @@ class Staged:
         arrays = {
             **_core.binner_get_state(self.binner._handle),
             **self.bins._get_state(),
-            **self.metadata.to(self.bins.device)._get_state(),
+            **self.metadata._snapshot().to(self.bins.device)._get_state(),
         }
         return _core.digest_and_save(self.bins._device.context, tuple(arrays.items()), *path)[0]
 

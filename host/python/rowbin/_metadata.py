@@ -1,7 +1,9 @@
 """`rowbin.Metadata`."""
 
+import contextlib
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 from . import _core
 from ._arguments import integer
@@ -9,6 +11,8 @@ from ._array import Array
 from ._calls import Ingest
 from ._core import View
 from ._devices import Device, Handle
+from ._locks import forkable_lock
+from ._runtimes import wait_for_current_streams
 from ._stored import Stored
 
 _FIELDS = {
@@ -54,7 +58,27 @@ class Metadata(Stored):
 
     def _hold(self, handle: Handle, device: Device) -> None:
         super()._hold(handle, device)
-        self._lock = threading.Lock()  # a setter needs the object to itself, and drops the GIL
+        self._lock = forkable_lock()  # a setter needs the object to itself, and drops the GIL
+        # A signal handler gets past that lock, in the middle of a call. It may read, but not set.
+        self._busy = threading.Lock()
+
+    def _snapshot(self) -> Self:
+        with self._lock, contextlib.nullcontext() if self._busy.locked() else self._busy:
+            return self.from_state(self.state(), device=self._device)
+
+    def _change(
+        self, setter: Callable[..., None], call: Ingest, which: int, *, in_place: bool
+    ) -> None:
+        if in_place:  # queued work may have yet to read the old values
+            wait_for_current_streams(self._device.ordinal)
+        flags = _core.IN_PLACE if in_place else 0
+        with self._lock:
+            if self._busy.locked():
+                raise _core.StateError(
+                    "a signal handler cannot set metadata that is being set or copied"
+                )
+            with self._busy:
+                setter(self._handle, call.stream, flags, which, *call.views)
 
     def _get_state(self) -> dict[str, View]:
         with self._lock:
@@ -71,9 +95,7 @@ class Metadata(Stored):
 
     def _set(self, field: str, array: Any, *, in_place: bool) -> None:
         call = Ingest(self._device, **{field: array})
-        flags = _core.IN_PLACE if in_place else 0
-        with self._lock:
-            _core.metadata_set(self._handle, call.stream, flags, _FIELDS[field], call.views[0])
+        self._change(_core.metadata_set, call, _FIELDS[field], in_place=in_place)
 
     def set_label(self, label: Any, *, in_place: bool = False) -> None:
         self._set("label", label, in_place=in_place)
@@ -105,9 +127,7 @@ class Metadata(Stored):
             raise ValueError("give only one of boundaries, sizes and ids")
         form, queries = (given or forms)[0]
         call = Ingest(self._device, queries=queries, weight=weight)
-        flags = _core.IN_PLACE if in_place else 0
-        with self._lock:
-            _core.metadata_set_query(self._handle, call.stream, flags, form, *call.views)
+        self._change(_core.metadata_set_query, call, form, in_place=in_place)
 
     @property
     def rows(self) -> int:

@@ -40,6 +40,10 @@ class Stored(ABC):
         context: Context, stream: int, arrays: tuple[tuple[str, View | None], ...], /
     ) -> Handle: ...
 
+    def _snapshot(self) -> Self:
+        """Its present contents, in an object that nobody will change."""
+        return self
+
     @property
     def device(self) -> str:
         """`"cpu"` or `"cuda:N"`."""
@@ -58,8 +62,10 @@ class Stored(ABC):
     def to(self, device: object) -> Self:
         """A copy on `device`, or the object itself if it is there."""
         target = resolve(device, self._device.ordinal)
-        return self if target is self._device else self.from_state(self.state(), device=target)
+        if target is self._device:
+            return self
+        return self.from_state(self._snapshot().state(), device=target)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arrays = {name: array.numpy() for name, array in self.state().items()}
+        arrays = {name: array.numpy() for name, array in self._snapshot().state().items()}
         return functools.partial(self.from_state, device=self.device), (arrays,)
