@@ -1,9 +1,14 @@
 """What the processes of test_distributed.py run."""
 
+import contextlib
 from datetime import timedelta
+from unittest import mock
 
+import streams
 import torch
 import torch.distributed as dist
+from arrays import host
+from torch.distributed import _functional_collectives
 
 import rowbin.distributed
 
@@ -51,3 +56,43 @@ def on_the_gpu(features, values):
     binners = [rowbin.distributed.fit(form, sample_rows=100) for form in forms]
     sums = rowbin.distributed.histogram(binners[0].transform(features), values, counts=True)
     return binners, sums.cpu().numpy()
+
+
+def of_other_arrays(bins, values):
+    """The kind and contents of float32 sums, from a rowbin.Array and from JAX without x64."""
+    import jax
+
+    stored = rowbin.Metadata(len(values), label=values).label
+    kinds = {rowbin.Array: stored, jax.Array: jax.device_put(values, jax.devices("cpu")[0])}
+    sums = {k: rowbin.distributed.histogram(bins, v, dtype="float32") for k, v in kinds.items()}
+    return [(isinstance(result, kind), host(result)) for kind, result in sums.items()]
+
+
+def winner_of_a_pending_sum(values):
+    pending = _functional_collectives.all_reduce(torch.tensor(values), "sum", dist.group.WORLD)
+    return rowbin.argmax(pending[1:]).item()
+
+
+def late_totals(runtime, bins, values, dtype, waits):
+    """Sums whose total reaches torch's stream late, as any collective's may."""
+    runtime, collectives, kept = streams.RUNTIMES[runtime](), streams.Torch(), []
+    bins, values, all_reduce = bins.to("cuda"), runtime.ready(values), dist.all_reduce
+
+    def all_reduce_late(share, group):
+        total = share.clone()
+        all_reduce(total, group=group)
+        collectives.stall()
+        share.copy_(total)
+
+    no_wait = mock.patch.object(rowbin.distributed, "wait_for")
+    with (
+        mock.patch.object(dist, "all_reduce", all_reduce_late),
+        contextlib.nullcontext() if waits else no_wait,
+        collectives.current(),
+        runtime.current(),
+    ):
+        for _ in range(2):  # the first round loads kernels, which may wait; so would freeing
+            kept.append(rowbin.distributed.histogram(bins, values, dtype=dtype))
+            seen = host(kept[-1])
+    torch.cuda.synchronize()
+    return seen

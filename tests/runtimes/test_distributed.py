@@ -167,3 +167,42 @@ def test_shards_on_a_gpu(on_ranks, features, values, backend, cuts):
     for binners, sums in on_ranks("on_the_gpu", shards, backend):
         assert_same_binner(binners, binner)
         assert_array_equal(sums, expected, strict=True)
+
+
+@pytest.fixture(scope="module")
+def two_shards(features, values):
+    """Each rank's bins and one channel of values, and their whole histogram."""
+    binner = rowbin.Binner.fit(features)
+    shards = [(binner.transform(features[s]), values[s, 0].copy()) for s in spans([250])]
+    return shards, binner.transform(features).histogram(values[:, 0])
+
+
+def test_float32_sums_are_of_the_values_kind(on_ranks, two_shards):
+    shards, expected = two_shards
+    for results in on_ranks("of_other_arrays", shards):
+        assert isinstance(results, list), results
+        for is_of_their_kind, sums in results:
+            assert is_of_their_kind
+            assert_array_equal(sums, expected.astype(np.float32), strict=True)
+
+
+def test_a_functional_collectives_result_is_waited_for(on_ranks):
+    assert on_ranks("winner_of_a_pending_sum", [([9.0, 3, 0, 2],), ([9.0, 0, 3, 2],)]) == [2, 2]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("runtime", ["torch", "cupy", "jax", "rowbin"])
+def test_the_total_is_ready_on_every_runtimes_stream(on_ranks, two_shards, runtime):
+    shards, expected = two_shards
+
+    def totals(dtype, waits):
+        results = on_ranks("late_totals", [(runtime, *shard, dtype, waits) for shard in shards])
+        assert all(isinstance(sums, np.ndarray) for sums in results), results
+        return results
+
+    for dtype in ("float64", "float32"):
+        for sums in totals(dtype, waits=True):
+            assert_array_equal(sums, expected.astype(dtype), strict=True)
+    if runtime != "torch":  # whose own stream the collective is on
+        controls = (sums for _ in range(4) for sums in totals("float64", waits=False))
+        assert not all(np.array_equal(sums, expected) for sums in controls)

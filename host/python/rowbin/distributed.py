@@ -13,9 +13,11 @@ import torch
 import torch.distributed as dist
 
 from . import _dtypes, _frames
+from ._array import Array
 from ._binner import Binner
 from ._bins import Bins, histogram_bound
 from ._names import Names
+from ._runtimes import RUNTIMES, Jax, wait_for
 from ._shard import Shard, join
 
 __all__ = ["fit", "histogram", "together"]
@@ -124,6 +126,29 @@ def _whole_scale(
     )
 
 
+def _outside_jax(values: Any, dtype: str, ordinal: int) -> Any:
+    """JAX's values as a `rowbin.Array`: JAX may keep no float64, and lets nothing be rewritten."""
+    runtime = RUNTIMES[type(values)]
+    if not isinstance(runtime, Jax):
+        return values
+    runtime.require_kept(dtype)
+    view = runtime.view("values", values)
+    wait_for(runtime, ordinal)
+    return Array(view)
+
+
+def _all_reduce(sums: Any, result: Any, ordinal: int, group: dist.ProcessGroup | None) -> None:
+    """Adds up the ranks' `sums` into `result`, which may be the same array."""
+    # Torch makes its stream wait for an array that it takes, but nothing waits for torch.
+    total = torch.from_dlpack(sums)
+    # Every partial sum is exact in float64, so the order of the reduction does not matter.
+    dist.all_reduce(total, group=group)
+    if result is not sums:
+        torch.from_dlpack(result).copy_(total)
+    if not isinstance(result, torch.Tensor):
+        wait_for(RUNTIMES[torch.Tensor], ordinal)
+
+
 def histogram(
     bins: Bins,
     values: Any,
@@ -145,7 +170,7 @@ def histogram(
     one rank leaves the others waiting.
     """
     bound, total_rows = _whole_scale(bins, values, bound, total_rows, group)
-    summed = _Step(group)
+    summed, ordinal = _Step(group), bins._device.ordinal
     with contextlib.nullcontext() if unchecked else summed:
         wanted = _dtypes.name_of("float64" if dtype is None else dtype)
         if wanted not in ("float32", "float64"):
@@ -153,7 +178,7 @@ def histogram(
         if node_ids is not None and nodes is None:
             raise ValueError("node_ids needs nodes=, as a shard may lack the last node")
         sums = bins.histogram(
-            values,
+            _outside_jax(values, wanted, ordinal),
             rows=rows,
             node_offsets=node_offsets,
             node_ids=node_ids,
@@ -163,14 +188,13 @@ def histogram(
             total_rows=total_rows,
             unchecked=unchecked,
         )
+        result = sums
+        if wanted != "float64":
+            result = RUNTIMES[type(sums)].empty(tuple(sums.shape), wanted, ordinal)
         if not unchecked:
             limits = bound.tolist() if hasattr(bound, "tolist") else bound
             summed.mine = tuple(sums.shape), limits, total_rows
     if not unchecked:
         _agreed("the histogram's shape, bound or total_rows", summed.everyones)
-
-    # Every partial sum is exact in float64, so the order of the reduction does not matter.
-    dist.all_reduce(torch.from_dlpack(sums), group=group)
-    if wanted == "float64":
-        return sums
-    return sums.float() if isinstance(sums, torch.Tensor) else sums.astype(np.float32)
+    _all_reduce(sums, result, ordinal, group)
+    return RUNTIMES[type(values)].result(result)
