@@ -1,18 +1,14 @@
 #include "plugin/element.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 
+#include "kernels/call/text.h"
 #include "kernels/device/device.h"
 
 static rb_element real_element(double value, bool is_double) {
-    rb_element element = {.real = value, .text = "NaN"};
-    for (int digits = 6; digits <= 17 && !isnan(value); digits++) {
-        snprintf(element.text, sizeof element.text, "%.*g", digits, value);
-        if ((is_double ? strtod(element.text, NULL) : strtof(element.text, NULL)) == value) {
-            break;
-        }
-    }
+    rb_element element = {.real = value};
+    memcpy(element.text, rb_shortest(value, !is_double).text, sizeof element.text);
     return element;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/files/stage.h"
+#include "kernels/call/text.h"
 
 enum { EXIT_BAD_USAGE = 2 };
 
@@ -41,5 +42,6 @@ void note(const command_line *line, const char *format, ...) __attribute__((form
 
 double seconds_now(void);
 
-// With the fewest digits that give the same number back, as a float32 or a float64.
-void print_number(double value, bool is_float32);
+static inline void print_number(double value, bool is_float32) {
+    fputs(rb_shortest(value, is_float32).text, stdout);
+}

@@ -73,14 +73,3 @@ rb_read_request request_for(const command_line *line, const char *path) {
         .options = &line->options,
         .listener = {pass_on_note, shows_progress ? show_progress : NULL, (void *)line}};
 }
-
-void print_number(double value, bool is_float32) {
-    char text[40];
-    for (int digits = is_float32 ? 6 : 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if ((is_float32 ? strtof(text, NULL) : strtod(text, NULL)) == value) {
-            break;
-        }
-    }
-    fputs(text, stdout);
-}

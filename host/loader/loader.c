@@ -4,13 +4,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "host/loader/candidate.h"
-#include "host/loader/report.h"
+#include "kernels/call/sized.h"
 
 static const char *const BY_PREFERENCE[] = {"cuda", "cpu"};
 enum { BUILDS = sizeof BY_PREFERENCE / sizeof *BY_PREFERENCE };
@@ -27,34 +27,6 @@ static const char *setting(const char *given, const char *variable) {
     return value && *value ? value : NULL;
 }
 
-static rowbin_status check_size(const char *name, uint32_t size, rowbin_error *error) {
-    if (size < sizeof size || size > 65536) {
-        return report(error, ROWBIN_BAD_ARGUMENT, "%s.size is %u, but must be the struct's sizeof",
-                      name, size);
-    }
-    return ROWBIN_OK;
-}
-
-static rowbin_status read_options(const rowbin_load_options *given, rowbin_load_options *options,
-                                  rowbin_error *error) {
-    *options = (rowbin_load_options){0};
-    if (!given) {
-        return ROWBIN_OK;
-    }
-    if (check_size("options", given->size, error) != ROWBIN_OK) {
-        return ROWBIN_BAD_ARGUMENT;
-    }
-    for (size_t i = sizeof *options; i < given->size; i++) {
-        if (((const char *)given)[i]) {
-            return report(error, ROWBIN_UNSUPPORTED,
-                          "options sets byte %zu, but this loader knows only the first %zu", i,
-                          sizeof *options);
-        }
-    }
-    memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
-    return ROWBIN_OK;
-}
-
 static rowbin_status choose_builds(const char *given, search *search, rowbin_error *error) {
     const char *backend = setting(given, "ROWBIN_BACKEND");
     if (!backend || strcasecmp(backend, "auto") == 0) {
@@ -67,8 +39,8 @@ static rowbin_status choose_builds(const char *given, search *search, rowbin_err
             return ROWBIN_OK;
         }
     }
-    return report(error, ROWBIN_BAD_ARGUMENT, "%s is \"%s\", but must be auto, cuda or cpu",
-                  given ? "backend" : "ROWBIN_BACKEND", backend);
+    return RB_FAIL(error, ROWBIN_BAD_ARGUMENT, "%s is \"%s\", but must be auto, cuda or cpu",
+                   given ? "backend" : "ROWBIN_BACKEND", backend);
 }
 
 // The dynamic linker recorded this when it loaded us, so a later chdir cannot mislead it.
@@ -82,23 +54,20 @@ static rowbin_status own_directory(char *directory, rowbin_error *error) {
         dlclose(handle);
     }
     return found ? ROWBIN_OK
-                 : report(error, ROWBIN_WRONG_STATE,
-                          "cannot tell where librowbin.so is: set ROWBIN_PLUGIN_DIR");
+                 : RB_FAIL(error, ROWBIN_WRONG_STATE,
+                           "cannot tell where librowbin.so is: set ROWBIN_PLUGIN_DIR");
 }
 
 static rowbin_status choose_directory(const char *given, search *search, rowbin_error *error) {
     char own[PATH_MAX];
     const char *directory = setting(given, "ROWBIN_PLUGIN_DIR");
     if (!directory) {
-        rowbin_status status = own_directory(own, error);
-        if (status != ROWBIN_OK) {
-            return status;
-        }
+        RB_TRY(own_directory(own, error));
         directory = own;
     }
     if (!realpath(directory, search->directory)) {
-        return report(error, ROWBIN_BAD_ARGUMENT, "cannot use the plugin folder: %s: %s",
-                      strerror(errno), directory);
+        return RB_FAIL(error, ROWBIN_BAD_ARGUMENT, "cannot use the plugin folder: %s: %s",
+                       strerror(errno), directory);
     }
     return ROWBIN_OK;
 }
@@ -106,14 +75,14 @@ static rowbin_status choose_directory(const char *given, search *search, rowbin_
 static rowbin_status plan_search(const rowbin_load_options *given, search *search,
                                  rowbin_error *error) {
     rowbin_load_options options;
-    rowbin_status status = read_options(given, &options, error);
-    *search = (struct search){.count = BUILDS, .device = options.device, .file = options.path};
-    if (status != ROWBIN_OK || search->file) {
-        search->count = 1;
-        return status;
+    RB_TRY(RB_READ_OPTIONS(error, &options, given));
+    *search = (struct search){
+        .count = options.path ? 1 : BUILDS, .device = options.device, .file = options.path};
+    if (search->file) {
+        return ROWBIN_OK;
     }
-    status = choose_builds(options.backend, search, error);
-    return status == ROWBIN_OK ? choose_directory(options.directory, search, error) : status;
+    RB_TRY(choose_builds(options.backend, search, error));
+    return choose_directory(options.directory, search, error);
 }
 
 static void try_candidate(const search *search, int candidate, rowbin_verdict *verdict) {
@@ -129,7 +98,7 @@ static void try_candidate(const search *search, int candidate, rowbin_verdict *v
                           search->directory, verdict->backend);
     }
     if (length >= sizeof verdict->path) {
-        report(&verdict->reason, ROWBIN_BAD_ARGUMENT, "the path is too long");
+        rb_describe(&verdict->reason, ROWBIN_BAD_ARGUMENT, "the path is too long");
         return;
     }
     judge_candidate(verdict, search->device);
@@ -137,36 +106,20 @@ static void try_candidate(const search *search, int candidate, rowbin_verdict *v
 
 rowbin_status rowbin_get_verdict(const rowbin_load_options *options, int32_t candidate,
                                  rowbin_verdict *verdict, rowbin_error *error) {
-    if (!verdict) {
-        return report(error, ROWBIN_BAD_ARGUMENT, "verdict is NULL");
-    }
     search search;
-    rowbin_status status = check_size("verdict", verdict->size, error);
-    if (status != ROWBIN_OK || (status = plan_search(options, &search, error)) != ROWBIN_OK) {
-        return status;
-    }
-    if (candidate < 0 || candidate >= search.count) {
-        return report(error, ROWBIN_BAD_ARGUMENT, "candidate is %d, but must be from 0 to %d",
-                      candidate, search.count - 1);
-    }
+    RB_TRY(plan_search(options, &search, error));
+    RB_REQUIRE(error, candidate >= 0 && candidate < search.count,
+               "candidate is %d, but must be from 0 to %d", candidate, search.count - 1);
     rowbin_verdict ours;
     try_candidate(&search, candidate, &ours);
-    ours.size = verdict->size;
-    memset(verdict, 0, ours.size);
-    memcpy(verdict, &ours, ours.size < sizeof ours ? ours.size : sizeof ours);
-    return ROWBIN_OK;
+    return rb_write_sized(verdict, &ours, sizeof ours, "verdict", error);
 }
 
 rowbin_status rowbin_load(const rowbin_load_options *options, const rowbin_api **api,
                           rowbin_error *error) {
-    if (!api) {
-        return report(error, ROWBIN_BAD_ARGUMENT, "api is NULL");
-    }
+    RB_REQUIRE_GIVEN(error, api);
     search search;
-    rowbin_status status = plan_search(options, &search, error);
-    if (status != ROWBIN_OK) {
-        return status;
-    }
+    RB_TRY(plan_search(options, &search, error));
     rowbin_error reasons = {0};
     for (int candidate = 0; candidate < search.count; candidate++) {
         rowbin_verdict verdict;
@@ -176,9 +129,10 @@ rowbin_status rowbin_load(const rowbin_load_options *options, const rowbin_api *
             return ROWBIN_OK;
         }
         rowbin_error earlier = reasons;
-        report(&reasons, verdict.reason.status, "%s%sthe %s build is not usable: %s (%s)",
-               earlier.message, earlier.status ? "; " : "",
-               verdict.backend ? verdict.backend : "given", verdict.reason.message, verdict.path);
+        rb_describe(&reasons, verdict.reason.status, "%s%sthe %s build is not usable: %s (%s)",
+                    earlier.message, earlier.status ? "; " : "",
+                    verdict.backend ? verdict.backend : "given", verdict.reason.message,
+                    verdict.path);
     }
-    return report(error, reasons.status, "%s", reasons.message);
+    return RB_FAIL(error, reasons.status, "%s", reasons.message);
 }

@@ -1,41 +1,26 @@
 #include "plugin/binner/names.h"
 
+#include "kernels/call/text.h"
 #include "plugin/arguments.h"
 #include "plugin/contents.h"
 #include "plugin/view.h"
 
-// The length of the UTF-8 character that starts `text`, or 0 if there is none.
-static int character_length(const uint8_t *text, int64_t available) {
-    static const uint32_t LEAST_OF_LENGTH[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80) {
-        return 1;
-    }
-    int length = __builtin_clz(~((uint32_t)text[0] << 24)); // the leading ones
-    if (length < 2 || length > 4 || length > available) {
-        return 0;
-    }
-    uint32_t code = text[0] & (0x7f >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= LEAST_OF_LENGTH[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
 static rowbin_status check_text(rowbin_strings list, const char *kind, rowbin_error *error) {
-    const uint8_t *bytes = (const uint8_t *)list.bytes;
-    for (int64_t i = 0; bytes && i < list.count; i++) {
-        for (int64_t at = list.offsets[i], length; at < list.offsets[i + 1]; at += length) {
-            length = character_length(bytes + at, list.offsets[i + 1] - at);
-            RB_REQUIRE(error, length > 0,
-                       "%s name %" PRId64 " is not UTF-8: its byte %" PRId64 " is 0x%02x", kind, i,
-                       at - list.offsets[i], bytes[at]);
+    iconv_t checker;
+    RB_TRY(rb_open_utf8_checker(&checker, error));
+    rowbin_status status = ROWBIN_OK;
+    for (int64_t i = 0; list.bytes && i < list.count && status == ROWBIN_OK; i++) {
+        const char *name = list.bytes + list.offsets[i];
+        int64_t bytes = list.offsets[i + 1] - list.offsets[i];
+        int64_t good = rb_utf8_length(checker, name, bytes);
+        if (good < bytes) {
+            status = RB_FAIL(error, ROWBIN_BAD_ARGUMENT,
+                             "%s name %" PRId64 " is not UTF-8: its byte %" PRId64 " is 0x%02x",
+                             kind, i, good, (uint8_t)name[good]);
         }
     }
-    return ROWBIN_OK;
+    iconv_close(checker);
+    return status;
 }
 
 // Names are in host memory even where the call has a GPU.

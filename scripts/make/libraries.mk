@@ -5,6 +5,7 @@ CPU_PLUGIN := $(BUILD)/lib/librowbin_cpu.so
 CUDA_PLUGIN := $(BUILD)/lib/librowbin_cuda.so
 PLUGINS := $(CPU_PLUGIN) $(if $(filter 1,$(CUDA)),$(CUDA_PLUGIN))
 SONAME := librowbin.so.1
+LOADER_SOURCES := $(wildcard host/loader/*.c) kernels/call/error.c kernels/call/sized.c
 
 # In kernels/, a file's name says which build it belongs to.
 CPU_SOURCES := $(wildcard kernels/*/cpu*.c)
@@ -34,7 +35,7 @@ $(CPU_PLUGIN): $(CORE_OBJECTS) $(CPU_OBJECTS) plugin/exports.map
 $(CUDA_PLUGIN): $(CORE_OBJECTS) $(CUDA_OBJECTS) plugin/exports.map
 	$(call step,LINK) $(LINK_PLUGIN) $(filter %.o,$^) $(CUDA_LIBS) -lm -o $@
 
-$(BUILD)/lib/$(SONAME): $(call objects,$(wildcard host/loader/*.c)) host/loader/exports.map
+$(BUILD)/lib/$(SONAME): $(call objects,$(LOADER_SOURCES)) host/loader/exports.map
 	$(call step,LINK) $(LINK) -shared -Wl,-soname,$(SONAME),--version-script=host/loader/exports.map \
 		$(filter %.o,$^) -ldl -o $@
 
