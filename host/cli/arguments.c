@@ -1,3 +1,5 @@
+#include <getopt.h>
+
 #include "host/cli/command.h"
 
 static const command COMMANDS[] = {
@@ -51,59 +53,48 @@ void print_help(FILE *to) {
           to);
 }
 
-// One word such as --name or --name=value, and the words after it.
-typedef struct option {
-    char name[32];
-    const char *word, *attached;
-    char **rest, **end;
-} option;
+// What getopt_long gives: a letter, or one of these. An option of the file code adds twice its
+// place to FILE_OPTION, and one more for its --no- form.
+enum { OPERAND = 1, LIKE = 256, SCORES, BACKEND, JSON, VERSION, FILE_OPTION };
 
-static rowbin_status take_value(option *option, const char **value, rowbin_error *error) {
-    RB_REQUIRE(error, !*value, "--%s is given twice", option->name);
-    RB_REQUIRE(error, option->attached || option->rest < option->end, "--%s needs a value",
-               option->name);
-    *value = option->attached ? option->attached : *option->rest++;
+static const struct option OWN_OPTIONS[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"like", required_argument, NULL, LIKE},
+    {"scores", required_argument, NULL, SCORES},
+    {"backend", required_argument, NULL, BACKEND},
+    {"json", no_argument, NULL, JSON},
+    {"quiet", no_argument, NULL, 'q'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+};
+
+enum { FILE_OPTIONS = sizeof(rb_file_options) / sizeof(rb_option) };
+
+typedef struct option_table {
+    struct option options[RB_COUNT(OWN_OPTIONS) + 2 * FILE_OPTIONS + 1];
+    char negated[FILE_OPTIONS][32];
+} option_table;
+
+static void list_options(option_table *table) {
+    struct option *next = mempcpy(table->options, OWN_OPTIONS, sizeof OWN_OPTIONS);
+    for (int i = 0; i < FILE_OPTIONS; i++) {
+        const char *name = rb_option_specs[i].name;
+        bool is_switch = rb_option_specs[i].kind == RB_OPTION_SWITCH;
+        *next++ = (struct option){name, is_switch ? optional_argument : required_argument, NULL,
+                                  FILE_OPTION + 2 * i};
+        if (is_switch) {
+            snprintf(table->negated[i], sizeof table->negated[i], "no-%s", name);
+            *next++ =
+                (struct option){table->negated[i], no_argument, NULL, FILE_OPTION + 2 * i + 1};
+        }
+    }
+    *next = (struct option){0};
+}
+
+static rowbin_status take_value(const char *name, const char **value, rowbin_error *error) {
+    RB_REQUIRE(error, !*value, "--%s is given twice", name);
+    *value = optarg;
     return ROWBIN_OK;
-}
-
-static rowbin_status parse_file_option(option *option, command_line *line, rowbin_error *error) {
-    bool is_negated = !strncmp(option->name, "no-", 3);
-    const rb_option_spec *spec = rb_find_option(option->name + (is_negated ? 3 : 0));
-    RB_REQUIRE(error,
-               spec && (!is_negated || (spec->kind == RB_OPTION_SWITCH && !option->attached)),
-               "there is no option %s", RB_SHOWN(rb_span_of(option->word)));
-    const char *value = NULL;
-    if (spec->kind == RB_OPTION_SWITCH && !option->attached) {
-        value = is_negated ? "no" : "yes";
-    } else {
-        RB_TRY(take_value(option, &value, error));
-    }
-    return rb_set_option(&line->options, spec, value, error);
-}
-
-static rowbin_status parse_option(option *option, command_line *line, rowbin_error *error) {
-    const struct {
-        const char *name, *letter, **value;
-        bool *flag;
-    } own[] = {
-        {"output", "-o", &line->output, NULL}, {"like", "", &line->like, NULL},
-        {"scores", "", &line->scores, NULL},   {"backend", "", &line->backend, NULL},
-        {"json", "", NULL, &line->json},       {"quiet", "-q", NULL, &line->quiet},
-        {"help", "-h", NULL, &line->help},     {"version", "", NULL, &line->version},
-    };
-    for (size_t i = 0; i < RB_COUNT(own); i++) {
-        if (strcmp(option->name, own[i].name) != 0 && strcmp(option->word, own[i].letter) != 0) {
-            continue;
-        }
-        snprintf(option->name, sizeof option->name, "%s", own[i].name);
-        if (!own[i].flag) {
-            return take_value(option, own[i].value, error);
-        }
-        RB_REQUIRE(error, !option->attached, "--%s takes no value", option->name);
-        *own[i].flag = true;
-        return ROWBIN_OK;
-    }
-    return parse_file_option(option, line, error);
 }
 
 static rowbin_status parse_operand(const char *word, command_line *line, rowbin_error *error) {
@@ -155,25 +146,42 @@ static rowbin_status check(const command_line *line, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
+static rowbin_status parse_word(int code, const char *word, command_line *line,
+                                rowbin_error *error) {
+    switch (code) {
+    case OPERAND: return parse_operand(optarg, line, error);
+    case 'o': return take_value("output", &line->output, error);
+    case LIKE: return take_value("like", &line->like, error);
+    case SCORES: return take_value("scores", &line->scores, error);
+    case BACKEND: return take_value("backend", &line->backend, error);
+    case JSON: line->json = true; return ROWBIN_OK;
+    case 'q': line->quiet = true; return ROWBIN_OK;
+    case 'h': line->help = true; return ROWBIN_OK;
+    case VERSION: line->version = true; return ROWBIN_OK;
+    case ':': return RB_FAIL(error, ROWBIN_BAD_ARGUMENT, "%s needs a value", word);
+    case '?':
+        return RB_FAIL(error, ROWBIN_BAD_ARGUMENT,
+                       optopt && word[1] == '-' ? "%s takes no value" : "there is no option %s",
+                       RB_SHOWN(rb_span_of(word)));
+    default:
+        return rb_set_option(&line->options, &rb_option_specs[(code - FILE_OPTION) / 2],
+                             optarg                     ? optarg
+                             : (code - FILE_OPTION) % 2 ? "no"
+                                                        : "yes",
+                             error);
+    }
+}
+
 rowbin_status parse_command_line(int count, char **words, command_line *line, rowbin_error *error) {
-    bool takes_options = true;
-    for (char **end = words + count; words < end;) {
-        const char *word = *words++;
-        if (!takes_options || word[0] != '-' || !word[1]) {
-            RB_TRY(parse_operand(word, line, error));
-        } else if (!strcmp(word, "--")) {
-            takes_options = false;
-        } else {
-            const char *equals = strchrnul(word, '=');
-            option option = {
-                .word = word, .attached = *equals ? equals + 1 : NULL, .rest = words, .end = end};
-            if (word[1] == '-') {
-                snprintf(option.name, sizeof option.name, "%.*s", (int)(equals - word - 2),
-                         word + 2);
-            }
-            RB_TRY(parse_option(&option, line, error));
-            words = option.rest;
-        }
+    option_table table;
+    list_options(&table);
+    // The minus keeps operands in their places, and the colon leaves the messages to us.
+    for (int at = optind, code;
+         (code = getopt_long(count, words, "-:o:qh", table.options, NULL)) != -1; at = optind) {
+        RB_TRY(parse_word(code, words[at], line, error));
+    }
+    for (; optind < count; optind++) { // after --
+        RB_TRY(parse_operand(words[optind], line, error));
     }
     return line->help || line->version ? ROWBIN_OK : check(line, error);
 }

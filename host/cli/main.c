@@ -11,7 +11,7 @@ int main(int argc, char **argv) {
         print_help(stderr);
         return EXIT_BAD_USAGE;
     }
-    if (parse_command_line(argc - 1, argv + 1, &line, &error) != ROWBIN_OK) {
+    if (parse_command_line(argc, argv, &line, &error) != ROWBIN_OK) {
         complain(error.message);
         complain("`rowbin --help` lists the commands and options");
         return EXIT_BAD_USAGE;

@@ -6,7 +6,7 @@ static rb_feature_list categorical_features(const rowbin_binner_info *binner) {
     rb_feature_list list = {0};
     for (int64_t f = 0; f < binner->features; f++) {
         if (binner->is_categorical[f]) {
-            rb_list_feature(&list, f);
+            rb_list_features(&list, f, f + 1);
         }
     }
     return list;

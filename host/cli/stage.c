@@ -1,4 +1,6 @@
 // `rowbin stage`: read, fit, transform, report and save.
+#include <signal.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "host/cli/command.h"
@@ -21,16 +23,45 @@ static rowbin_status list_arrays(const rb_staged *staged, states *states, rowbin
     return ROWBIN_OK;
 }
 
+static atomic_int caught;
+
+static void catch_signal(int number) { caught = number; }
+static int32_t has_caught(void *unused) { return caught; }
+
+// A signal ends the command at once, but for here, where a half-written file has to go first.
+static rowbin_status save(rb_arrays arrays, const char *path, rb_digests *digests,
+                          rowbin_error *error) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    sighandler_t before[RB_COUNT(signals)];
+    for (size_t i = 0; i < RB_COUNT(signals); i++) {
+        before[i] = signal(signals[i], catch_signal);
+        if (before[i] == SIG_IGN) { // as under nohup
+            signal(signals[i], SIG_IGN);
+        }
+    }
+    rb_watch watch = rb_watch_start(has_caught, NULL, error);
+    arrays.watch = &watch;
+    rowbin_status status = rb_save(arrays, path, digests, error);
+    for (size_t i = 0; i < RB_COUNT(signals); i++) {
+        signal(signals[i], before[i]);
+    }
+    if (caught) {
+        raise(caught);
+    }
+    return status;
+}
+
 static rowbin_status digest_and_save(const command_line *line, const rb_staged *staged,
                                      report *report, rowbin_error *error) {
     states states = {0};
     rowbin_status status = list_arrays(staged, &states, error);
-    rb_arrays arrays = {staged->api, staged->context, states.arrays.items, states.arrays.count};
+    rb_arrays arrays = {staged->api, staged->context, states.arrays.items, states.arrays.count,
+                        NULL};
     for (int64_t i = 0; i < arrays.count; i++) {
         report->staged_bytes += rb_array_bytes(&arrays.items[i].array);
     }
     if (status == ROWBIN_OK) {
-        status = line->output ? rb_save(arrays, line->output, &report->digests, error)
+        status = line->output ? save(arrays, line->output, &report->digests, error)
                               : rb_digest(arrays, &report->digests, error);
     }
     for (size_t kind = 0; kind < RB_COUNT(states.of) && states.of[kind]; kind++) {

@@ -43,7 +43,7 @@ void note(const command_line *line, const char *format, ...) {
 static void pass_on_note(void *line, const char *message) { note(line, "%s", message); }
 
 // A read that is soon over shows no bar.
-static bool show_progress(void *line, int64_t bytes, int64_t total) {
+static void show_progress(void *line, int64_t bytes, int64_t total) {
     static double next_drawing;
     double now = seconds_now();
     if (bytes == 0) {
@@ -58,7 +58,6 @@ static bool show_progress(void *line, int64_t bytes, int64_t total) {
                     "==============================", BAR_WIDTH - done, "");
         }
     }
-    return true;
 }
 
 static int64_t read_standard_input(void *source, char *to, int64_t bytes) {

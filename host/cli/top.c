@@ -1,5 +1,6 @@
 // `rowbin top`: the best row of each query, found by is_max in the context's memory.
 #include "host/cli/command.h"
+#include "host/files/side_files.h"
 
 typedef struct ranking {
     rb_doubles scores;

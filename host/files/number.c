@@ -1,15 +1,15 @@
 #include "host/files/number.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { SHORT_TEXT = 128, DECISIVE_DIGITS = 768 };
+enum { SHORT_TEXT = 128, LONG_TEXT = 1100 }; // every double, written out in full, is shorter
 
-const char *rb_scan_exponent(const char *at, int64_t *exponent) {
-    if ((*at | 0x20) != 'e') {
-        return at;
-    }
+const double rb_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                            1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+// `at` is at an e. Adds what follows to `exponent` and returns its end, or `at` if no number does.
+static const char *scan_exponent(const char *at, int64_t *exponent) {
     const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
     if (!rb_is_digit(*digit)) {
         return at;
@@ -18,61 +18,32 @@ const char *rb_scan_exponent(const char *at, int64_t *exponent) {
     for (; rb_is_digit(*digit); digit++) {
         magnitude = rb_min(magnitude * 10 + (*digit - '0'), INT32_MAX);
     }
-    *exponent = at[1] == '-' ? -magnitude : magnitude;
+    *exponent += at[1] == '-' ? -magnitude : magnitude;
     return digit;
 }
 
-static int64_t significant_digits(rb_span digits) {
-    int64_t count = 0;
-    for (const char *at = digits.begin; at < digits.end && (*at | 0x20) != 'e'; at++) {
-        count += rb_is_digit(*at) && (count > 0 || *at != '0');
+const char *rb_finish_number(rb_span digits, char decimal, uint64_t mantissa, int64_t decimals,
+                             double *value) {
+    int64_t exponent = -decimals;
+    const char *end =
+        (*digits.end | 0x20) == 'e' ? scan_exponent(digits.end, &exponent) : digits.end;
+    if (rb_span_length(digits) <= 19 && mantissa >> 53 == 0 &&
+        rb_abs(exponent) < (int64_t)RB_COUNT(rb_powers)) {
+        double exact = (double)(int64_t)mantissa, power = rb_powers[rb_abs(exponent)];
+        *value = exponent > 0 ? exact * power : exact / power;
+    } else if (decimal == '.') {
+        *value = strtod_l(digits.begin, NULL, rb_text_locale());
+    } else if (end - digits.begin <= LONG_TEXT) {
+        char copy[LONG_TEXT + 1];
+        *(char *)mempcpy(copy, digits.begin, end - digits.begin) = '\0';
+        char *mark = strchrnul(copy, ',');
+        *mark = *mark ? '.' : '\0';
+        *value = strtod_l(copy, NULL, rb_text_locale());
+    } else {
+        *value = NAN;
+        return NULL;
     }
-    return count;
-}
-
-// x86's long double holds 19 digits and 10^27 exactly. Rounding its product again is right unless
-// that lies just halfway between two doubles.
-static bool round_through_long_double(uint64_t mantissa, int64_t exponent, double *value) {
-    if (LDBL_MANT_DIG != 64 || rb_abs(exponent) > 27) {
-        return false;
-    }
-    long double power = 1, square = 10;
-    for (int64_t rest = rb_abs(exponent); rest; rest >>= 1, square *= square) {
-        power *= rest & 1 ? square : 1;
-    }
-    long double wide = exponent < 0 ? mantissa / power : mantissa * power;
-    uint64_t bits;
-    memcpy(&bits, &wide, sizeof bits);
-    *value = (double)wide;
-    return (bits & 0x7FF) != 0x400;
-}
-
-// strtod gets digits and an exponent, which every locale reads alike. 768 digits, and whether any
-// later one is not zero, always decide a double.
-static double round_through_strtod(rb_span digits, int64_t exponent) {
-    char copy[DECISIVE_DIGITS + 32] = "0", *end = copy + 1;
-    bool has_more = false;
-    for (const char *at = digits.begin; at < digits.end && (*at | 0x20) != 'e'; at++) {
-        if (!rb_is_digit(*at) || (*at == '0' && end == copy + 1)) {
-            continue;
-        }
-        if (end <= copy + DECISIVE_DIGITS) {
-            *end++ = *at;
-        } else {
-            has_more |= *at != '0';
-            exponent++;
-        }
-    }
-    snprintf(end, copy + sizeof copy - end, "%de%" PRId64, has_more, exponent - 1);
-    return strtod(copy, NULL);
-}
-
-double rb_round_decimal(rb_span digits, uint64_t mantissa, int64_t exponent) {
-    bool whole_mantissa = rb_span_length(digits) <= 19 || significant_digits(digits) <= 19;
-    double value;
-    return whole_mantissa && round_through_long_double(mantissa, exponent, &value)
-               ? value
-               : round_through_strtod(digits, exponent);
+    return end;
 }
 
 static bool is_listed(rb_span text, const char *list) {
@@ -109,7 +80,8 @@ static bool read_typeset(rb_span text, const rb_notation *notation, double *valu
     char plain[SHORT_TEXT], *end = plain;
     bool may_group = notation->grouped;
     for (int run = 0; text.begin < text.end;) {
-        uint32_t code = rb_take_character(&text);
+        uint32_t code =
+            rb_is_digit(*text.begin) ? (uint8_t)*text.begin++ : rb_take_character(&text);
         if (code == 0xA0 && (end == plain || text.begin == text.end)) {
             continue;
         }

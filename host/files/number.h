@@ -3,9 +3,13 @@
 
 #include "host/files/span.h"
 
-// Rounds what the quick path cannot: the digits, read as one whole number, times ten to the
-// `exponent`. `mantissa` is that number if it has at most 19 digits.
-double rb_round_decimal(rb_span digits, uint64_t mantissa, int64_t exponent);
+// The powers of ten that a double holds exactly.
+extern const double rb_powers[23];
+
+// Reads any exponent after `digits` and rounds the number, which without it is `mantissa` over ten
+// to the `decimals`. Returns its end, or NULL for over 1,100 characters with a decimal comma.
+const char *rb_finish_number(rb_span digits, char decimal, uint64_t mantissa, int64_t decimals,
+                             double *value);
 
 RB_INLINE const char *rb_scan_digits(const char *at, uint64_t *number) {
     for (; rb_is_digit(*at); at++) {
@@ -14,14 +18,9 @@ RB_INLINE const char *rb_scan_digits(const char *at, uint64_t *number) {
     return at;
 }
 
-// Returns `at` itself if no exponent starts there.
-const char *rb_scan_exponent(const char *at, int64_t *exponent);
-
 // Reads digits with a sign, a decimal mark and an exponent, all optional. Returns their end, or
 // NULL if there are none. Something other than a number, such as a line end, must follow.
 RB_INLINE const char *rb_scan_number(const char *at, char decimal, double *value) {
-    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     static const double signs[] = {1, -1};
     bool negative = *at == '-';
     const char *first = at + (negative | (*at == '+'));
@@ -40,11 +39,10 @@ RB_INLINE const char *rb_scan_number(const char *at, char decimal, double *value
     double magnitude;
     if (digits <= 15 && (*at | 0x20) != 'e') {
         // Both are exact, so the division rounds once.
-        magnitude = (double)(int64_t)mantissa / powers[decimals];
+        magnitude = (double)(int64_t)mantissa / rb_powers[decimals];
     } else {
-        int64_t exponent = 0;
-        at = rb_scan_exponent(at, &exponent);
-        magnitude = rb_round_decimal((rb_span){first, at}, mantissa, exponent - decimals);
+        at = rb_finish_number((rb_span){first, at}, decimal, mantissa, decimals, value);
+        magnitude = *value;
     }
     *value = magnitude * signs[negative];
     return at;

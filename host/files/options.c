@@ -25,6 +25,8 @@ const rb_option_spec rb_option_specs[] = {
      .heading = "Tables (a column is a name, or a number from 0; lists take commas)"},
     {OPTION("header", header, SWITCH), .help = "whether a row of names comes first"},
     {OPTION("footer", footer, NUMBER), "ROWS", "leave out the last rows", .most = INT64_MAX},
+    {OPTION("empty-rows", empty_rows, CHOICE), "skip|keep",
+     .help = "whether a row of empty fields is a row"},
     {OPTION("label", label, TEXT), "COLUMN", .help = "the labels (the first column)"},
     {OPTION("labels", labels, SWITCH), .help = "whether there are labels at all"},
     {OPTION("weight", weight, TEXT), "COLUMN", .help = "row weights"},
@@ -39,7 +41,7 @@ const rb_option_spec rb_option_specs[] = {
      .most = INT32_MAX},
     {OPTION("sample-rows", sample_rows, NUMBER), "N", "rows to fit on; 0 is all (200000)",
      .most = INT64_MAX},
-    {OPTION("seed", seed, NUMBER), "N", "picks that sample (0)", .most = INT64_MAX},
+    {OPTION("seed", seed, NUMBER), "N", "picks that sample (0)", .most = UINT64_MAX},
     {OPTION("absent", absent, CHOICE), "zero|missing", .help = "what an absent LibSVM entry is"},
     {OPTION("categorical", categorical, TEXT), "COLUMNS",
      .help = "columns or indices that hold categories"},
@@ -59,11 +61,17 @@ const rb_option_spec *rb_find_option(const char *name) {
     return NULL;
 }
 
-static int64_t read_count(const char *text) {
+static rowbin_status set_number(rb_option *option, const rb_option_spec *spec, const char *text,
+                                rowbin_error *error) {
     char *end;
     errno = 0;
-    int64_t number = strtoll(text, &end, 10);
-    return *text && !*end && !errno ? number : -1;
+    uint64_t number = strtoull(text, &end, 10);
+    bool is_whole = *text && !*end && !errno && !(number && strchr(text, '-'));
+    RB_REQUIRE(error, is_whole && number >= spec->least && number <= spec->most,
+               "--%s is %s, but must be a whole number from %" PRIu64 " to %" PRIu64, spec->name,
+               RB_SHOWN(rb_span_of(text)), spec->least, spec->most);
+    *option = (rb_option){text, (int64_t)number};
+    return ROWBIN_OK;
 }
 
 static int64_t read_character(const char *text, const char *allowed) {
@@ -88,12 +96,7 @@ rowbin_status rb_set_option(rb_file_options *options, const rb_option_spec *spec
     int64_t value = 0;
     switch (spec->kind) {
     case RB_OPTION_TEXT: RB_REQUIRE(error, *text, "--%s is empty", spec->name); break;
-    case RB_OPTION_NUMBER:
-        value = read_count(text);
-        RB_REQUIRE(error, value >= spec->least && value <= spec->most,
-                   "--%s is %s, but must be a whole number from %" PRId64 " to %" PRId64,
-                   spec->name, RB_SHOWN(rb_span_of(text)), spec->least, spec->most);
-        break;
+    case RB_OPTION_NUMBER: return set_number(option, spec, text, error);
     case RB_OPTION_CHARACTER: value = read_character(text, choices); break;
     case RB_OPTION_CHOICE:
     case RB_OPTION_SWITCH: value = rb_find_word(rb_span_of(text), choices); break;

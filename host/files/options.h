@@ -10,12 +10,13 @@ typedef struct rb_option {
 
 enum { RB_FORMAT_AUTO, RB_FORMAT_LIBSVM, RB_FORMAT_TABLE };
 enum { RB_SPELLING_CHECK, RB_SPELLING_EXACT, RB_SPELLING_LOOSE };
+enum { RB_EMPTY_ROWS_SKIP, RB_EMPTY_ROWS_KEEP };
 enum { RB_ABSENT_ZERO, RB_ABSENT_MISSING };
 
 // All zero is the defaults.
 typedef struct rb_file_options {
     rb_option format, encoding, skip, decimal, missing, query_file, weight_file, init_file, threads;
-    rb_option separator, header, footer, label, labels, weight, query, ignore, spelling;
+    rb_option separator, header, footer, empty_rows, label, labels, weight, query, ignore, spelling;
     rb_option max_bin, min_data_in_bin, sample_rows, seed, absent, categorical;
     rb_option layout, value_bits, row_ptr_bits;
 } rb_file_options;
@@ -37,7 +38,7 @@ typedef struct rb_option_spec {
     size_t offset;
     rb_option_kind kind;
     const char *argument, *help;
-    int64_t least, most;
+    uint64_t least, most;
     const char *heading; // of the group that starts here
 } rb_option_spec;
 

@@ -5,12 +5,14 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/files/hash.h"
 
-enum { CHUNK_BYTES = 8 << 20 };
+enum { CHUNK_BYTES = 8 << 20, MOST_LINKS = 40 };
 
 int64_t rb_array_bytes(const rowbin_array *array) {
     int64_t bytes = array->dtype.bits / 8;
@@ -25,22 +27,19 @@ static rowbin_status visit_bytes(rb_arrays arrays, const rowbin_array *array,
                                  void (*visit)(void *user, const char *bytes, int64_t count),
                                  void *user, rowbin_error *error) {
     int64_t bytes = rb_array_bytes(array);
-    if (bytes == 0) {
-        return ROWBIN_OK;
-    }
-    const char *data = (const char *)array->data + array->byte_offset;
-    if (array->device.type == ROWBIN_DEVICE_CPU) {
-        visit(user, data, bytes);
-        return ROWBIN_OK;
-    }
-    char *chunk = malloc(CHUNK_BYTES);
-    RB_REQUIRE_ALLOCATED(error, chunk, CHUNK_BYTES);
+    bool needs_copy = bytes > 0 && array->device.type != ROWBIN_DEVICE_CPU;
+    char *chunk = needs_copy ? malloc(CHUNK_BYTES) : NULL;
+    RB_REQUIRE_ALLOCATED(error, chunk || !needs_copy, CHUNK_BYTES);
     rowbin_status status = ROWBIN_OK;
     for (int64_t done = 0; done < bytes && status == ROWBIN_OK; done += CHUNK_BYTES) {
+        const char *data = (const char *)array->data + array->byte_offset + done;
         int64_t count = rb_min(bytes - done, CHUNK_BYTES);
-        status = arrays.api->copy(arrays.context, chunk, data + done, count, NULL, error);
+        if (chunk) {
+            status = arrays.api->copy(arrays.context, chunk, data, count, NULL, error);
+        }
         if (status == ROWBIN_OK) {
-            visit(user, chunk, count);
+            visit(user, chunk ? chunk : data, count);
+            status = rb_watch_status(arrays.watch);
         }
     }
     free(chunk);
@@ -107,9 +106,10 @@ static void write_header(FILE *file, rb_arrays arrays, const rb_digests *digests
     fseek(file, 0, SEEK_END);
 }
 
+// The disk starts on each chunk at once, because nothing can cut the last sync short.
 static void write_chunk(void *file, const char *bytes, int64_t count) {
-    if (!ferror(file)) {
-        fwrite(bytes, 1, count, file);
+    if (!ferror(file) && fwrite(bytes, 1, count, file) == CHUNK_BYTES) {
+        sync_file_range(fileno(file), 0, 0, SYNC_FILE_RANGE_WRITE);
     }
 }
 
@@ -127,7 +127,7 @@ static rowbin_status write_file(FILE *file, rb_arrays arrays, const rb_digests *
         RB_TRY(visit_bytes(arrays, &arrays.items[i].array, write_chunk, file, error));
     }
     bool is_on_disk = !ferror(file) && fflush(file) == 0 && fsync(fileno(file)) == 0;
-    return is_on_disk ? ROWBIN_OK : refuse_path(path, error);
+    return is_on_disk ? rb_watch_status(arrays.watch) : refuse_path(path, error);
 }
 
 // Makes the rename itself last. Not every file system can, and the file is whole either way.
@@ -139,18 +139,40 @@ static void sync_folder_of(char *path) {
     }
 }
 
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+// A link stays a link. Unlike realpath, this also finds a target that is not there yet.
+static bool follow_links(const char *path, char target[PATH_MAX]) {
+    char link[PATH_MAX];
+    int length = snprintf(target, PATH_MAX, "%s", path), hops = 0;
+    for (ssize_t got;
+         length < PATH_MAX && hops < MOST_LINKS && (got = readlink(target, link, sizeof link)) > 0;
+         hops++) {
+        int kept = *link == '/' ? 0 : folder_length(target);
+        length = kept + snprintf(target + kept, PATH_MAX - kept, "%.*s", (int)got, link);
+    }
+    errno = hops < MOST_LINKS ? ENAMETOOLONG : ELOOP;
+    return length < PATH_MAX && hops < MOST_LINKS;
+}
+
 static rowbin_status replace_file(rb_arrays arrays, const rb_digests *digests, const char *path,
                                   rowbin_error *error) {
     static atomic_uint serial;
-    char resolved[PATH_MAX], temporary[PATH_MAX + 32];
-    const char *target = realpath(path, resolved) ? resolved : path; // a link stays a link
+    char target[PATH_MAX], temporary[PATH_MAX + 40];
+    if (!follow_links(path, target)) {
+        return refuse_path(path, error);
+    }
     struct stat old;
     bool exists = stat(target, &old) == 0;
     RB_REQUIRE(error, !exists || S_ISREG(old.st_mode), "cannot write %s: it is not a plain file",
                path);
     FILE *file;
     do {
-        snprintf(temporary, sizeof temporary, "%s.%d-%u.tmp", target, getpid(), serial++);
+        snprintf(temporary, sizeof temporary, "%.*srowbin-%d-%u.tmp", folder_length(target), target,
+                 getpid(), serial++);
     } while (!(file = fopen(temporary, "wxe")) && errno == EEXIST);
     if (!file) {
         return refuse_path(path, error);

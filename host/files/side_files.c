@@ -1,9 +1,11 @@
-// Files of numbers that go with a data file: query sizes, weights, init scores and scores. Each is
-// read as a table.
-#include <math.h>
-#include <unistd.h>
+// Each side file is read as a table.
+#include "host/files/side_files.h"
 
-#include "host/files/table/table.h"
+#include <limits.h>
+#include <math.h>
+#include <sys/stat.h>
+
+#include "host/files/table/steps.h"
 
 // Checks the numbers of `side`, and moves them to where they belong.
 typedef rowbin_status side_file_use(const rb_table *side, int64_t rows, void *to,
@@ -24,7 +26,7 @@ static rowbin_status read_numbers(const rb_read_request *given, side_file_use *u
     status = status ? status : rb_table_read_cells(&table, error);
     status = status ? status : use(&table, rows, to, error);
     rb_table_free(&table);
-    rb_reader_close(&reader);
+    rb_text_close(&reader.text);
     rb_dataset_free(&numbers);
     return status;
 }
@@ -142,28 +144,38 @@ typedef struct side_file {
 } side_file;
 
 static rowbin_status read_side_file(const rb_reader *reader, const side_file *side,
-                                    rowbin_error *error) {
+                                    const char *path, rowbin_error *error) {
     rb_read_request request = *reader->text.request;
-    char found[4096];
-    const char *path = side->named;
-    for (const char *const *suffix = side->suffixes; !path && !request.read && *suffix; suffix++) {
-        int length = snprintf(found, sizeof found, "%s%s", request.name, *suffix);
-        path = length < (int)sizeof found && access(found, F_OK) == 0 ? found : NULL;
-    }
-    if (!path) {
-        return ROWBIN_OK;
-    }
-    if (side->is_in_the_data) {
-        RB_REQUIRE_AT(&reader->text, NULL, error, !side->named,
-                      "the %s are in the data, so they cannot also come from %s", side->what, path);
-        rb_text_note(&reader->text, NULL, "the %s are in the data, so %s is not read", side->what,
-                     path);
-        return ROWBIN_OK;
-    }
     request.name = path;
     request.read = NULL;
     RB_TRY(read_numbers(&request, side->use, reader->dataset->rows, reader->dataset, error));
-    rb_text_note(&reader->text, NULL, "the %s come from %s", side->what, path);
+    RB_NOTE_AT(&reader->text, NULL, "the %s come from %s", side->what, path);
+    return ROWBIN_OK;
+}
+
+static rowbin_status look_beside(const rb_reader *reader, const side_file *side,
+                                 rowbin_error *error) {
+    const char *excuse = !side->use             ? "are not supported"
+                         : side->is_in_the_data ? "are in the data"
+                                                : NULL;
+    ino_t last = 0; // where letter case does not count, two suffixes find one file
+    for (const char *const *suffix = side->suffixes; *suffix; suffix++) {
+        char path[PATH_MAX];
+        struct stat about;
+        int length = snprintf(path, sizeof path, "%s%s", reader->text.name, *suffix);
+        if (length >= (int)sizeof path || stat(path, &about) != 0 ||
+            (last && about.st_ino == last)) {
+            continue;
+        }
+        last = about.st_ino;
+        if (excuse) {
+            RB_NOTE_AT(&reader->text, NULL, "the %s %s, so %s is not read", side->what, excuse,
+                       path);
+        } else {
+            RB_TRY(read_side_file(reader, side, path, error));
+            excuse = "have been read";
+        }
+    }
     return ROWBIN_OK;
 }
 
@@ -172,14 +184,22 @@ rowbin_status rb_read_side_files(const rb_reader *reader, rowbin_error *error) {
     const rb_dataset *dataset = reader->dataset;
     const side_file sides[] = {
         {"queries", use_as_query_sizes, options->query_file.text, dataset->query_starts.count > 0,
-         .suffixes = {".query", ".group", ".QUERY", ".GROUP"}},
+         .suffixes = {".query", ".QUERY", ".group", ".GROUP"}},
         {"weights", use_as_weights, options->weight_file.text, dataset->weights.count > 0,
          .suffixes = {".weight", ".WEIGHT"}},
         {"init scores", use_as_init_scores, options->init_file.text,
          .suffixes = {".init", ".INIT"}},
+        {"positions", .suffixes = {".position", ".POSITION"}},
     };
-    for (size_t i = 0; i < RB_COUNT(sides); i++) {
-        RB_TRY(read_side_file(reader, &sides[i], error));
+    for (const side_file *side = sides; side < sides + RB_COUNT(sides); side++) {
+        if (side->named) {
+            RB_REQUIRE_AT(&reader->text, NULL, error, !side->is_in_the_data,
+                          "the %s are in the data, so they cannot also come from %s", side->what,
+                          side->named);
+            RB_TRY(read_side_file(reader, side, side->named, error));
+        } else if (!reader->text.request->read) {
+            RB_TRY(look_beside(reader, side, error));
+        }
     }
     return ROWBIN_OK;
 }

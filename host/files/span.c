@@ -1,5 +1,8 @@
 #include "host/files/span.h"
 
+#include <pthread.h>
+#include <wchar.h>
+
 enum { REPLACEMENT = 0xFFFD, ESCAPE_BYTES = 8 };
 
 static char lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c + 'a' - 'A') : c; }
@@ -19,25 +22,23 @@ int rb_find_word(rb_span span, const char *words) {
     }
 }
 
+static locale_t text_locale;
+
+static void load_text_locale(void) { text_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL); }
+
+locale_t rb_text_locale(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_text_locale);
+    return text_locale;
+}
+
 uint32_t rb_take_character(rb_span *span) {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    uint32_t code = (uint8_t)*span->begin++;
-    if (code < 0x80) {
-        return code;
-    }
-    int rest = (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0);
-    if (rest == 0 || code > 0xF4 || rest > rb_span_length(*span)) {
-        return REPLACEMENT;
-    }
-    code &= 0x3F >> rest;
-    for (int i = 0; i < rest; i++) {
-        if ((span->begin[i] & 0xC0) != 0x80) {
-            return REPLACEMENT;
-        }
-        code = code << 6 | (span->begin[i] & 0x3F);
-    }
-    span->begin += rest;
-    return code < least[rest] || code > 0x10FFFF || code >> 11 == 0x1B ? REPLACEMENT : code;
+    wchar_t code;
+    locale_t hosts = uselocale(rb_text_locale());
+    ssize_t length = (ssize_t)mbrtowc(&code, span->begin, rb_span_length(*span), &(mbstate_t){0});
+    uselocale(hosts);
+    span->begin += rb_max(length, 1);
+    return length < 0 || code > 0x10FFFF ? REPLACEMENT : code;
 }
 
 // Controls, and the characters that are invisible, break a line or turn its direction.

@@ -1,6 +1,7 @@
 // Pieces of text, and how to show them whatever they hold.
 #pragma once
 
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,6 +29,9 @@ static inline bool rb_span_equals(rb_span a, rb_span b) {
 
 // The place of `span` among lower-case words such as "yes|no", in any letter case, or -1.
 int rb_find_word(rb_span span, const char *words);
+
+// UTF-8 and decimal points, whatever the host has chosen. NULL if the system lacks C.UTF-8.
+locale_t rb_text_locale(void);
 
 // Takes one character off the front. A byte that is not UTF-8 comes as U+FFFD.
 uint32_t rb_take_character(rb_span *span);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static int compare_sizes(const void *a, const void *b) {
+static int compare_int32(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
@@ -17,7 +17,7 @@ static rowbin_status summarize_queries(const rb_dataset *dataset, rb_summary *su
     for (int64_t i = 0; i < count; i++) {
         sizes[i] = (int32_t)(dataset->query_starts.items[i + 1] - dataset->query_starts.items[i]);
     }
-    qsort(sizes, count, sizeof *sizes, compare_sizes);
+    qsort(sizes, count, sizeof *sizes, compare_int32);
     summary->smallest_query = sizes[0];
     summary->median_query = sizes[(count - 1) / 2];
     summary->largest_query = sizes[count - 1];
@@ -73,15 +73,67 @@ static inline void count_value(tally *tally, double value) {
     }
 }
 
-static void count_values(const rb_dataset *dataset, tally *tallies) {
-    const double *values = dataset->values.items;
-    for (int64_t i = 0; i < dataset->narrow_values.count; i++) {
-        count_value(&tallies[dataset->columns.items[i]], dataset->narrow_values.items[i]);
+// With far fewer entries than features, only the features that have some get a tally.
+typedef struct census {
+    RB_LIST(int32_t) used; // rising; NULL if every feature has a tally
+    tally *tallies;
+    int64_t count;
+} census;
+
+static rowbin_status open_census(const rb_dataset *dataset, census *census, rowbin_error *error) {
+    int64_t entries = dataset->columns.count;
+    census->count = dataset->features;
+    if (dataset->row_ptr.count > 0 && entries < dataset->features / 4) {
+        RB_RESIZE(census->used, entries, error);
+        int32_t *used = memcpy(census->used.items, dataset->columns.items, entries * sizeof *used);
+        qsort(used, entries, sizeof *used, compare_int32);
+        census->count = 0;
+        for (int64_t i = 0; i < entries; i++) {
+            if (i == 0 || used[i] != used[census->count - 1]) {
+                used[census->count++] = used[i];
+            }
+        }
     }
-    for (int64_t i = 0, next = 0; i < dataset->values.count; i++) {
-        count_value(&tallies[dataset->row_ptr.count ? dataset->columns.items[i] : next], values[i]);
+    census->tallies = calloc(census->count + 1, sizeof(tally));
+    RB_REQUIRE_ALLOCATED(error, census->tallies, census->count * sizeof(tally));
+    return ROWBIN_OK;
+}
+
+static void count_values(const rb_dataset *dataset, const census *census) {
+    const double *values = dataset->values.items;
+    const int32_t *used = census->used.items;
+    for (int64_t i = 0, next = 0; i < dataset->values.count + dataset->narrow_values.count; i++) {
+        int32_t feature = dataset->row_ptr.count ? dataset->columns.items[i] : (int32_t)next;
+        int64_t place =
+            used ? (int32_t *)bsearch(&feature, used, census->count, sizeof *used, compare_int32) -
+                       used
+                 : feature;
+        count_value(&census->tallies[place], values ? values[i] : dataset->narrow_values.items[i]);
         next = next + 1 < dataset->features ? next + 1 : 0;
     }
+}
+
+static void summarize_features(const rb_dataset *dataset, const census *census,
+                               bool absent_is_missing, rb_summary *summary) {
+    rb_feature_list *empty = absent_is_missing ? &summary->mostly_missing : &summary->constant;
+    int64_t next = 0;
+    for (int64_t i = 0; i < census->count; i++) {
+        int64_t f = census->used.items ? census->used.items[i] : i;
+        rb_list_features(empty, next, f);
+        next = f + 1;
+        tally tally = census->tallies[i];
+        int64_t absent = dataset->rows - tally.present - tally.missing;
+        int64_t missing = tally.missing + (absent_is_missing ? absent : 0);
+        if (absent > 0 && !absent_is_missing) {
+            count_value(&tally, 0);
+        }
+        if (2 * missing > dataset->rows) {
+            rb_list_features(&summary->mostly_missing, f, next);
+        } else if (missing == 0 && !tally.varies) {
+            rb_list_features(&summary->constant, f, next);
+        }
+    }
+    rb_list_features(empty, next, dataset->features);
 }
 
 rowbin_status rb_summarize(const rb_dataset *dataset, bool absent_is_missing, rb_summary *summary,
@@ -89,22 +141,13 @@ rowbin_status rb_summarize(const rb_dataset *dataset, bool absent_is_missing, rb
     *summary = (rb_summary){0};
     RB_TRY(summarize_queries(dataset, summary, error));
     summarize_labels(dataset, summary);
-    tally *tallies = calloc(dataset->features + 1, sizeof *tallies);
-    RB_REQUIRE_ALLOCATED(error, tallies, dataset->features * sizeof *tallies);
-    count_values(dataset, tallies);
-    for (int64_t f = 0; f < dataset->features; f++) {
-        tally tally = tallies[f];
-        int64_t absent = dataset->rows - tally.present - tally.missing;
-        int64_t missing = tally.missing + (absent_is_missing ? absent : 0);
-        if (absent > 0 && !absent_is_missing) {
-            count_value(&tally, 0);
-        }
-        if (2 * missing > dataset->rows) {
-            rb_list_feature(&summary->mostly_missing, f);
-        } else if (missing == 0 && !tally.varies) {
-            rb_list_feature(&summary->constant, f);
-        }
+    census census = {0};
+    rowbin_status status = open_census(dataset, &census, error);
+    if (status == ROWBIN_OK) {
+        count_values(dataset, &census);
+        summarize_features(dataset, &census, absent_is_missing, summary);
     }
-    free(tallies);
-    return ROWBIN_OK;
+    free(census.used.items);
+    free(census.tallies);
+    return status;
 }

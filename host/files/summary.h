@@ -10,11 +10,11 @@ typedef struct rb_feature_list {
     int32_t first[RB_LISTED_FEATURES];
 } rb_feature_list;
 
-static inline void rb_list_feature(rb_feature_list *list, int64_t feature) {
-    if (list->count < RB_LISTED_FEATURES) {
-        list->first[list->count] = (int32_t)feature;
+static inline void rb_list_features(rb_feature_list *list, int64_t begin, int64_t end) {
+    for (; begin < end && list->count < RB_LISTED_FEATURES; begin++) {
+        list->first[list->count++] = (int32_t)begin;
     }
-    list->count++;
+    list->count += end - begin;
 }
 
 typedef struct rb_label_count {

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     CHUNK_BYTES = 128 << 10, // read and decoded within the cache
-    LONG_LINE_BYTES = 4 << 20,
+    CHECK_BYTES = 32 << 10,
     NAME_BYTES = 120,
 };
 
@@ -22,15 +23,15 @@ static int64_t count_lines(const char *begin, const char *end) {
 }
 
 int64_t rb_line_number(const rb_text *text, const char *at) {
-    return text->first_line + count_lines(text->decoded.items, at);
+    return at ? text->first_line + count_lines(text->decoded.items, at) : 0;
 }
 
-static void word_message(const rb_text *text, const char *at, rowbin_error *message,
+static void word_message(const rb_text *text, int64_t number, rowbin_error *message,
                          const char *format, va_list arguments) {
     int64_t cut = rb_max((int64_t)strlen(text->name) - NAME_BYTES, 0);
     char line[32] = "";
-    if (at) {
-        snprintf(line, sizeof line, ", line %" PRId64, rb_line_number(text, at));
+    if (number > 0) {
+        snprintf(line, sizeof line, ", line %" PRId64, number);
     }
     int length = snprintf(message->message, sizeof message->message, "%s%s%s: ", cut ? "..." : "",
                           text->name + cut, line);
@@ -43,26 +44,31 @@ void rb_text_describe(const rb_text *text, const char *at, rowbin_error *error,
         va_list arguments;
         va_start(arguments, format);
         error->status = status;
-        word_message(text, at, error, format, arguments);
+        word_message(text, rb_line_number(text, at), error, format, arguments);
         va_end(arguments);
     }
 }
 
-void rb_text_note(const rb_text *text, const char *at, const char *format, ...) {
+void rb_note_on_line(const rb_text *text, int64_t line, const char *format, ...) {
     const rb_listener *listener = &text->request->listener;
     if (listener->note) {
         rowbin_error note;
         va_list arguments;
         va_start(arguments, format);
-        word_message(text, at, &note, format, arguments);
+        word_message(text, line, &note, format, arguments);
         va_end(arguments);
         listener->note(listener->user, note.message);
     }
 }
 
-static const char *encoding_of(const rb_text *text) {
-    const char *given = text->request->options->encoding.text;
-    return given ? given : "UTF-8";
+static rowbin_status refuse_byte(const rb_text *text, const char *at, char byte,
+                                 rowbin_error *error) {
+    const char *encoding = text->request->options->encoding.text;
+    return RB_FAIL_AT(text, at, error, ROWBIN_BAD_ARGUMENT,
+                      "this is not %s text (byte 0x%02x). Name its encoding, as in --encoding "
+                      "cp1252 or --encoding utf-16; pipe a compressed file in, as in `zcat FILE.gz "
+                      "| rowbin stage -`",
+                      encoding ? encoding : "UTF-8", (uint8_t)byte);
 }
 
 static rowbin_status refuse_file(const rb_text *text, rowbin_error *error) {
@@ -72,13 +78,31 @@ static rowbin_status refuse_file(const rb_text *text, rowbin_error *error) {
     return RB_FILE_FAILURE;
 }
 
+static rowbin_status open_decoders(rb_text *text, rowbin_error *error) {
+    const char *encoding = text->request->options->encoding.text;
+    if (encoding) {
+        iconv_t decoder = iconv_open("UTF-8", encoding);
+        RB_REQUIRE(error, (intptr_t)decoder != -1,
+                   "--encoding is %s, which iconv cannot convert; `iconv -l` lists the names",
+                   RB_SHOWN(rb_span_of(encoding)));
+        text->decoder = decoder;
+        return ROWBIN_OK;
+    }
+    RB_RESERVE(text->checkers, rb_pool_threads(text->pool), error);
+    for (; text->checkers.count < rb_pool_threads(text->pool); text->checkers.count++) {
+        rb_checker *checker = &text->checkers.items[text->checkers.count];
+        checker->first_bad = NULL;
+        RB_TRY(rb_open_utf8_checker(&checker->decoder, error));
+    }
+    return ROWBIN_OK;
+}
+
 rowbin_status rb_text_open(rb_text *text, const rb_read_request *request, rowbin_error *error) {
     *text = (rb_text){.first_line = 1, .name = request->name, .request = request, .file = -1};
-    iconv_t decoder = iconv_open("UTF-8", encoding_of(text));
-    RB_REQUIRE(error, (intptr_t)decoder != -1,
-               "--encoding is %s, which iconv cannot convert; `iconv -l` lists the names",
-               RB_SHOWN(rb_span_of(encoding_of(text))));
-    text->decoder = decoder;
+    RB_REQUIRE_AS(ROWBIN_UNSUPPORTED, error, rb_text_locale(),
+                  "reading text needs the C.UTF-8 locale, which this system lacks");
+    RB_TRY(rb_pool_create((int)request->options->threads.value, &text->pool, error));
+    RB_TRY(open_decoders(text, error));
     if (!request->read) {
         struct stat about;
         text->file = open(request->name, O_RDONLY | O_CLOEXEC);
@@ -87,7 +111,6 @@ rowbin_status rb_text_open(rb_text *text, const rb_read_request *request, rowbin
         }
         text->file_size = S_ISREG(about.st_mode) ? about.st_size : 0;
     }
-    RB_RESERVE(text->raw, CHUNK_BYTES, error);
     RB_RESERVE(text->decoded, CHUNK_BYTES, error);
     text->lines = (rb_span){text->decoded.items, text->decoded.items};
     return ROWBIN_OK;
@@ -97,121 +120,135 @@ void rb_text_close(rb_text *text) {
     if (text->decoder) {
         iconv_close(text->decoder);
     }
+    for (int64_t i = 0; i < text->checkers.count; i++) {
+        iconv_close(text->checkers.items[i].decoder);
+    }
     if (text->file >= 0) {
         close(text->file);
     }
+    rb_pool_destroy(text->pool);
+    free(text->checkers.items);
     free(text->raw.items);
     free(text->decoded.items);
 }
 
-static rowbin_status read_chunk(rb_text *text, rowbin_error *error) {
+// As read(2), but a pipe that stays silent gives EINTR, so that the watch gets its turn.
+static int64_t read_file(int file, char *to) {
+    errno = EINTR;
+    return poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, RB_WATCH_MILLISECONDS) > 0
+               ? read(file, to, CHUNK_BYTES)
+               : -1;
+}
+
+static rowbin_status read_chunk(rb_text *text, rb_chars *into, rowbin_error *error) {
     const rb_read_request *request = text->request;
-    const rb_listener *listener = &request->listener;
-    char *to = text->raw.items + text->raw.count;
-    int64_t room = CHUNK_BYTES - text->raw.count, got;
+    if (request->listener.progress) {
+        request->listener.progress(request->listener.user, text->bytes_read, text->file_size);
+    }
+    RB_RESERVE(*into, CHUNK_BYTES, error);
+    char *to = into->items + into->count;
+    int64_t got;
     do {
-        if (listener->progress &&
-            !listener->progress(listener->user, text->bytes_read, text->file_size)) {
-            return RB_FAIL_AT(text, NULL, error, ROWBIN_WRONG_STATE, "reading was interrupted");
-        }
-        got = request->read ? request->read(request->source, to, room) : read(text->file, to, room);
+        RB_TRY(rb_text_go_on(text));
+        got = request->read ? request->read(request->source, to, CHUNK_BYTES)
+                            : read_file(text->file, to);
     } while (got < 0 && errno == EINTR);
     if (got < 0) {
         return refuse_file(text, error);
     }
-    text->raw.count += got;
+    into->count += got;
     text->bytes_read += got;
     text->finished = got == 0;
     return ROWBIN_OK;
 }
 
-// Drops a byte order mark, and turns \r\n and \r into \n. Returns the new end.
-static char *tidy(rb_text *text, char *begin, char *end) {
-    char *from = begin, *to = begin;
+// Turns \r\n and \r into \n in what was decoded after the first `done` bytes, and refuses a NUL.
+static rowbin_status tidy(rb_text *text, int64_t done, rowbin_error *error) {
+    char *begin = text->decoded.items + done, *end = text->decoded.items + text->decoded.count;
     if (begin == end) {
-        return end;
+        return ROWBIN_OK;
     }
-    if (!text->started && end - begin >= 3 && !memcmp(begin, "\xEF\xBB\xBF", 3)) {
-        from += 3;
-    }
-    from += text->after_return && *from == '\n';
-    text->started = true;
+    char *from = begin + (text->after_return && *begin == '\n'), *to = begin;
     text->after_return = end[-1] == '\r';
     for (char *stop; (stop = memchr(from, '\r', end - from));) {
         to = (char *)memmove(to, from, stop - from) + (stop - from);
         *to++ = '\n';
         from = stop + 1 + (stop + 1 < end && stop[1] == '\n');
     }
-    return to == from ? end : (char *)memmove(to, from, end - from) + (end - from);
-}
-
-static bool is_ascii(const char *bytes, size_t count) {
-    char all = 0;
-    for (size_t i = 0; i < count; i++) {
-        all |= bytes[i];
-    }
-    return !(all & 0x80);
+    end = to == from ? end : (char *)memmove(to, from, end - from) + (end - from);
+    text->decoded.count = end - text->decoded.items;
+    const char *nul = memchr(begin, '\0', end - begin);
+    return nul ? refuse_byte(text, nul, 0, error) : ROWBIN_OK;
 }
 
 // Moves `raw` to the end of `decoded`, but for a character that the chunk cut in two.
-static rowbin_status decode_chunk(rb_text *text, rowbin_error *error) {
+static rowbin_status convert_chunk(rb_text *text, rowbin_error *error) {
     size_t left = text->raw.count, room = 16 * left + 16; // TSCII has the most: 12 bytes from one
-    RB_RESERVE(text->decoded, (int64_t)room + 1, error);
-    char *from = text->raw.items, *begin = text->decoded.items + text->decoded.count, *end = begin;
-    // From UTF-8 to UTF-8, iconv would take longer over ASCII than parsing it does, and change
-    // nothing.
-    if (!text->request->options->encoding.text && is_ascii(from, left)) {
-        end = mempcpy(begin, from, left);
-        left = 0;
-    }
-    bool stopped = (left || text->finished) &&
-                   iconv(text->decoder, left ? &from : NULL, &left, &end, &room) == (size_t)-1;
+    RB_RESERVE(text->decoded, (int64_t)room, error);
+    int64_t done = text->decoded.count;
+    char *from = text->raw.items, *to = text->decoded.items + done;
+    bool stopped = iconv(text->decoder, left ? &from : NULL, &left, &to, &room) == (size_t)-1;
     bool is_text = !stopped || (errno == EINVAL && !text->finished);
-    end = tidy(text, begin, end);
-    const char *nul = memchr(begin, '\0', end - begin);
-    RB_REQUIRE_AT(text, nul ? nul : end, error, is_text && !nul,
-                  "this is not %s text (byte 0x%02x). Name its encoding, as in --encoding cp1252 "
-                  "or --encoding utf-16; pipe a compressed file in, as in `zcat FILE.gz | rowbin "
-                  "stage -`",
-                  encoding_of(text), nul ? 0 : (uint8_t)*from);
+    text->decoded.count = to - text->decoded.items;
+    RB_TRY(tidy(text, done, error));
+    if (!is_text) {
+        return refuse_byte(text, text->decoded.items + text->decoded.count, *from, error);
+    }
     memmove(text->raw.items, from, left);
     text->raw.count = (int64_t)left;
-    text->decoded.count = end - text->decoded.items;
     return ROWBIN_OK;
 }
 
-// How far the unread part of a long line reaches, learnt without holding it. 0 if there is no
-// telling, as in a pipe.
-static int64_t look_ahead(rb_text *text) {
-    if (!text->file_size || text->request->options->encoding.text ||
-        text->bytes_read <= text->cleared_to) {
-        return 0;
+typedef struct checking {
+    rb_span lines;
+    rb_checker *checkers;
+} checking;
+
+// A character belongs to the task that holds its first byte.
+static const char *cut_at(rb_span lines, int64_t offset) {
+    const char *at = lines.begin + offset;
+    for (int i = 0; i < 3 && at > lines.begin && at < lines.end && (*at & 0xC0) == 0x80; i++) {
+        at++;
     }
-    char window[16 << 10];
-    int64_t at = text->bytes_read, got;
-    while (at - text->bytes_read <= RB_MAX_LINE_BYTES &&
-           (got = pread(text->file, window, sizeof window, at)) > 0 && !memchr(window, '\n', got) &&
-           !memchr(window, '\r', got)) {
-        at += got;
+    return at;
+}
+
+static void check_task(void *job, int64_t begin, int64_t end, int worker) {
+    const checking *checking = job;
+    rb_checker *checker = &checking->checkers[worker];
+    const char *from = cut_at(checking->lines, begin), *to = cut_at(checking->lines, end);
+    from += rb_utf8_length(checker->decoder, from, to - from);
+    if (from < to && !checker->first_bad) {
+        checker->first_bad = from;
     }
-    text->cleared_to = at + (int64_t)sizeof window;
-    return at - text->bytes_read;
+}
+
+// UTF-8 can be cut anywhere, so all threads check it. Other encodings may have a state.
+static rowbin_status check_utf8(const rb_text *text, rb_span lines, rowbin_error *error) {
+    RB_TRY(rb_text_share_out(text, rb_span_length(lines), CHECK_BYTES, check_task,
+                             &(checking){lines, text->checkers.items}));
+    const char *first_bad = lines.end;
+    for (int64_t i = 0; i < text->checkers.count; i++) {
+        const char *bad = text->checkers.items[i].first_bad;
+        first_bad = bad && bad < first_bad ? bad : first_bad;
+    }
+    return first_bad < lines.end ? refuse_byte(text, first_bad, *first_bad, error) : ROWBIN_OK;
 }
 
 rowbin_status rb_text_fetch(rb_text *text, int64_t bytes, rowbin_error *error) {
-    int64_t whole = rb_span_length(text->lines);
+    const int64_t held = rb_span_length(text->lines);
+    const bool is_first = text->bytes_read == 0;
+    int64_t whole = held;
     while (whole < bytes && !text->finished) {
         int64_t before = text->decoded.count;
-        RB_TRY(read_chunk(text, error));
-        RB_TRY(decode_chunk(text, error));
+        RB_TRY(read_chunk(text, text->decoder ? &text->raw : &text->decoded, error));
+        RB_TRY(text->decoder ? convert_chunk(text, error) : tidy(text, before, error));
         if (text->finished && text->decoded.count > whole) {
             RB_PUSH(text->decoded, '\n', error);
         }
         const char *all = text->decoded.items, *end = all + text->decoded.count;
         const char *first_end = memchr(all + before, '\n', end - (all + before));
-        int64_t length = (first_end ? first_end : end) - (all + whole);
-        length += !first_end && length > LONG_LINE_BYTES ? look_ahead(text) : 0;
-        if (length > RB_MAX_LINE_BYTES) {
+        if ((first_end ? first_end : end) - (all + whole) > RB_MAX_LINE_BYTES) {
             return RB_FAIL_AT(text, all + whole, error, ROWBIN_OVER_LIMIT,
                               "the line is over the limit of %d MiB", RB_MAX_LINE_BYTES >> 20);
         }
@@ -220,6 +257,12 @@ rowbin_status rb_text_fetch(rb_text *text, int64_t bytes, rowbin_error *error) {
         }
     }
     text->lines = (rb_span){text->decoded.items, text->decoded.items + whole};
+    if (!text->decoder) {
+        RB_TRY(check_utf8(text, (rb_span){text->lines.begin + held, text->lines.end}, error));
+    }
+    if (is_first && whole > 3 && !memcmp(text->lines.begin, "\xEF\xBB\xBF", 3)) {
+        rb_text_drop(text, text->lines.begin + 3); // a byte order mark
+    }
     return ROWBIN_OK;
 }
 

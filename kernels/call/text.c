@@ -16,19 +16,20 @@ rowbin_status rb_open_utf8_checker(iconv_t *checker, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
-// glibc decodes past the last character, so the stretch that holds such a code is taken again, one
-// character at a time.
+// glibc decodes past the last character, so from a stretch that may hold such a code we go on
+// one character at a time.
 int64_t rb_utf8_length(iconv_t checker, const char *text, int64_t bytes) {
-    wchar_t wide[512];
+    wchar_t wide[1024];
     int64_t length = 0;
     for (size_t stretch = sizeof wide; length < bytes;) {
         char *from = (char *)text + length, *to = (char *)wide;
         size_t left = bytes - length, room = stretch;
         iconv(checker, &from, &left, &to, &room);
-        int beyond = 0;
+        wchar_t bits = 0;
         for (size_t i = 0; i < (stretch - room) / sizeof *wide; i++) {
-            beyond |= wide[i] > LAST_CHARACTER;
+            bits |= wide[i];
         }
+        bool beyond = bits > LAST_CHARACTER;
         if (room == stretch || (beyond && stretch == sizeof *wide)) {
             break;
         }

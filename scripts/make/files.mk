@@ -28,3 +28,9 @@ $(SUITE) $(BUILD)/python/rowbin/_core.abi3.so: $(FILES_ARCHIVE)
 run: all $(SAMPLE) ## Stage a ranking file, and print each query's best row
 	$(COMMAND) stage '$(DATA)'
 	$(COMMAND) top '$(DATA)' --quiet
+
+# glibc then fills fresh memory with the digit 1, which shows up a scan that runs past its text.
+.PHONY: test-readers
+test: test-readers
+test-readers: suite ## The file readers' tests, on a heap full of digits
+	ROWBIN_BACKEND=cpu MALLOC_PERTURB_=206 $(SUITE) --filter '@(files_*|command)/*'

@@ -1,5 +1,6 @@
 // The rowbin command, run as users run it.
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/c/support/files.h"
 
@@ -79,10 +80,14 @@ Test(command, side_files_are_picked_up_and_reported) {
     scratch_file("inline.query", "4\n");
     CHECK_TEXT(DIGEST("inline"), wanted);
     CHECK_HAS(notes, "inline.query is not read");
+    scratch_file("data.position", "1\n2\n3\n1\n");
+    CHECK_TEXT(DIGEST("data"), wanted);
+    CHECK_HAS(notes, "positions are not supported, so data.position is not read");
     scratch_file("data.init", "0.5,1\n2,2\n1,1.5\n0,0\n");
     CHECK_HAS(run_rowbin(0, "stage data"), "init scores     2 a row");
     scratch_file("data.query", "3\n0\n1\n");
     CHECK_TEXT(run_rowbin(0, "top data"), "query\trow\tlabel\n0\t1\t2\n1\t-1\t\n2\t3\t3\n");
+    CHECK_HAS(notes, "data.group is not read");
 }
 
 Test(command, a_bad_side_file_is_named) {
@@ -137,6 +142,43 @@ Test(command, a_failed_save_leaves_the_old_file_whole) {
     CHECK_HAS(notes, "No space left");
 }
 
+Test(command, output_goes_through_links_and_takes_any_name) {
+    scratch_file("data", PLAIN);
+    CHECK(mkdir(scratch_path("folder"), 0700) == 0);
+    CHECK(symlink("folder/hop", scratch_path("link")) == 0);
+    CHECK(symlink("target", scratch_path("folder/hop")) == 0);
+    run_rowbin(0, "stage data -o link");
+    struct stat about;
+    CHECK(lstat(scratch_path("link"), &about) == 0 && S_ISLNK(about.st_mode));
+    CHECK(lstat(scratch_path("folder/target"), &about) == 0 && about.st_size > 0);
+    run_rowbin(0, "stage data -o %0255d", 7);
+    CHECK(stat(scratch_path(formatted("%0255d", 7)), &about) == 0 && about.st_size > 0);
+    CHECK(symlink("loop", scratch_path("loop")) == 0);
+    run_rowbin(1, "stage data -o loop");
+    CHECK_HAS(notes, "symbolic links");
+}
+
+Test(command, features_with_no_entries_are_counted) {
+    scratch_file("data", "1 1:1 5:2 999:nan\n0 5:2 999:nan\n");
+    CHECK_HAS(run_rowbin(0, "stage data"),
+              "constant        998: features 0, 2, 3, 4, 5, 6, 7, 8, ...\n"
+              "mostly missing  1: feature 999\n");
+    CHECK_HAS(run_rowbin(0, "stage data --absent missing"),
+              "constant        1: feature 5\nmostly missing  998: features 0, 2, 3, 4, 6,");
+}
+
+Test(command, options_stand_anywhere_and_in_every_form) {
+    scratch_file("-data", "7,8\n1,5\n0,6\n");
+    const char *forms[] = {
+        "--json stage --header -- -data", "stage ./-data -q --header=yes --json",
+        "stage --json --header --missing -999 --seed=18446744073709551615 ./-data"};
+    for (int i = 0; i < COUNT(forms); i++) {
+        CHECK_HAS(run_rowbin(0, "%s", forms[i]), "\"rows\": 2,");
+    }
+    CHECK_HAS(run_rowbin(0, "stage ./-data --no-header --no-labels --json"),
+              "3,\n  \"features\": 2,");
+}
+
 Test(command, bad_usage_exits_with_2) {
     const char *cases[][2] = {
         {"", "Usage:"},
@@ -145,6 +187,10 @@ Test(command, bad_usage_exits_with_2) {
         {"stage a b", "\"b\" is one file too many"},
         {"stage a --max_bin 3", "no option \"--max_bin\""},
         {"stage a --max-bin 1", "from 2 to 65536"},
+        {"stage a -x", "no option \"-x\""},
+        {"stage a --json=1", "takes no value"},
+        {"stage a -o b --output c", "given twice"},
+        {"stage a --seed -1", "from 0 to 18446744073709551615"},
         {"stage a --label", "--label needs a value"},
         {"stage a --ignore x --ignore y", "given twice"},
         {"stage a --separator :", "comma|tab|semicolon|pipe|space"},

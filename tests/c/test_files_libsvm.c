@@ -37,6 +37,34 @@ Test(files_libsvm, a_file_without_labels_is_not_taken_for_one_with_weights) {
     CHECK(dataset_of("1:5 2:6\n0:7\n1:8 4:9\n0:1 3:1\n", "")->weights.count == 4);
 }
 
+Test(files_libsvm, any_number_of_lines_that_say_nothing_may_come_first) {
+    enum { LINES = 100000 };
+    const char *openings[] = {"# a comment\n", "1.000000\n"};
+    for (int i = 0; i < COUNT(openings); i++) {
+        char *text = test_memory(LINES * 13), *end = text;
+        for (int line = 0; line < LINES; line++) {
+            end = stpcpy(end, openings[i]);
+        }
+        stpcpy(end, "1 1:0.5 4:2\n0 2:7\n");
+        rb_dataset *dataset = dataset_of(text, "");
+        CHECK(dataset->rows == i * LINES + 2 && dataset->features == 5 &&
+              dataset->columns.count == 3);
+    }
+}
+
+Test(files_libsvm, entries_that_could_all_be_times_get_a_note) {
+    CHECK_TEXT(rows_of(dataset_of("y\twhen\n1\t12:30\n0\t13:45\n", "")), "1: 12=30; 0: 13=45");
+    CHECK_HAS(notes, "line 2: \"1\\t12:30\" is read as a label and index:value");
+    dataset_of("1 12:30\n0 13:4\n", "");
+    CHECK(!strstr(notes, "time"), "%s", notes);
+}
+
+Test(files_libsvm, a_stray_huge_index_is_the_first_note) {
+    dataset_of("1 1:1\n0 2000000:1\n# a comment\n0 3:1 100000000:1\n1 5:1\n", "");
+    const char *wanted = "data, line 4: index 100000000 makes 100000001 features";
+    CHECK(!strncmp(notes, wanted, strlen(wanted)), "%s", notes);
+}
+
 Test(files_libsvm, a_bad_line_is_named) {
     const char *cases[][2] = {
         {"x 1:2", "label \"x\" is not a number"},

@@ -1,3 +1,5 @@
+#include <time.h>
+
 #include "tests/c/support/files.h"
 
 SUITE(files_table);
@@ -84,9 +86,8 @@ Test(files_table, an_option_settles_each_ambiguity) {
         {{"y,a\n1,2\n0,3\n2 rows\n", "footer=1", "1: 2; 0: 3"}, "line 4", "--footer 1"},
         {{"y,a,b\n,kg,cm\n1,2,3\n", "skip=1 header=yes label=0", "1: 2 3"}, "line 2", "--skip 1"},
         {{"Pets,,,\ncat,1,2,3\ndog,4,5,6\n", "skip=1", "0: 1 2 3; 1: 4 5 6"}, "line 1", "--skip 1"},
-        {{"1\t12:30\t5\n0\t13:45\t6\n", "format=table", "1: 0 5; 0: 1 6"},
-         "line 1",
-         "--format table"},
+        {{"1,2,3\n1,cook,4\n0,pilot,5\n", "header=yes", "1: 0 4; 0: 1 5"}, "line 1", "--header"},
+        {{"7,20,3\n1,cook,4\n0,pilot,5\n", "header=yes", "1: 0 4; 0: 1 5"}, "line 1", "--header"},
     };
     for (int i = 0; i < COUNT(cases); i++) {
         CHECK(try_text(cases[i].settled.text, "") != ROWBIN_OK, "%s", cases[i].settled.text);
@@ -105,6 +106,7 @@ Test(files_table, tables_that_could_be_mistaken) {
         {"1,5\n0,25\n", "", "1: 5; 0: 25"},
         {"1 0,5 2,5\n0 1,5 3,5\n", "", "1: 0.5 2.5; 0: 1.5 3.5"},
         {"1,2024-05-01 12:30\n0,2024-05-02 08:00\n", "", "1: 0; 0: 1"},
+        {"1\t12:30\t5\n0\t13:45\t6\n", "", "1: 0 5; 0: 1 6"},
         {"1,a;b\n0,c;d\n", "", "1: 0; 0: 1"},
         {"y,a,b\n1,,None\n0,,Some\n", "", "1: nan 0; 0: nan 1"},
         {"y,a\n1,30\n0,7\n1,NA\n", "categorical=a", "1: 30; 0: 7; 1: nan"},
@@ -131,10 +133,89 @@ Test(files_table, names_are_kept_as_written) {
         "semicolons, decimal commas, a header on line 2 and the labels in column 0 (\"pet\")");
 }
 
-Test(files_table, dates_become_categories_with_a_note) {
-    dataset_of("y,day,kind\n1,31/01/2024,a\n0,31/01/2024,b\n", "");
-    CHECK_HAS(notes, "(\"day\") is text");
+Test(files_table, dates_and_times_become_categories_with_a_note) {
+    const char *pairs[][2] = {{"01/31/2024", "11/15/2024"},
+                              {"04.03.2021", "15.11.2021"},
+                              {"4.3.2021", "5.11.2021"},
+                              {"04.03.21 10:30", "15.11.21 08:00"},
+                              {"10.0.0.1", "192.168.100.2"},
+                              {"07:10", "12:30"},
+                              {"07:10:00", "12:30:00"},
+                              {"2020-01-02 10:30", "2020-01-03 11:00"},
+                              {"2020-01-02 10:30:00", "2020-01-03 11:00:00"}};
+    for (int i = 0; i < COUNT(pairs); i++) {
+        for (const char *s = ",\t"; *s; s++) {
+            const char *early = pairs[i][0], *late = pairs[i][1];
+            const char *rows = formatted("1%c%s\n0%c%s\n", *s, early, *s, late);
+            const form forms[] = {{formatted("when%cy\n%s%c1\n%s%c0\n", *s, early, *s, late, *s),
+                                   "label=y", "1: 0; 0: 1"},
+                                  {formatted("y%cwhen\n%s", *s, rows), "", "1: 0; 0: 1"},
+                                  {rows, "", "1: 0; 0: 1"}};
+            check_rows(forms, COUNT(forms));
+            CHECK_HAS(notes, "column 1 is text");
+        }
+    }
+    CHECK_TEXT(rows_of(dataset_of("y;day\n1;4. 3. 2021\n0;5. 11. 2021\n", "")), "1: 0; 0: 1");
+    dataset_of("y,kind\n1,a\n0,b\n", "");
     CHECK(!strstr(notes, "kind"), "%s", notes);
+    REFUSED(try_text("y,n\n1,1.234.567\n", ""), ROWBIN_BAD_ARGUMENT, "--decimal comma");
+}
+
+Test(files_table, column_numbers_over_text_are_not_taken_for_a_row) {
+    REFUSED(try_text("1,2,3\n1,cook,4\n0,pilot,5\n", "categorical=1"), ROWBIN_BAD_ARGUMENT,
+            "line 1", "--header");
+}
+
+Test(files_table, empty_rows_get_a_note_or_are_kept) {
+    const struct {
+        form kept;
+        const char *note;
+    } cases[] = {
+        {{"a,b\n1,2\n,\n3,4\n", "", ": 1 2; : nan nan; : 3 4"},
+         "line 3: skipped as an empty row (1"},
+        {{"Title,\n,\na,b\n,\n1,x\n\n\"\",\"\"\n", "", ": nan nan; : 1 0; : nan nan"},
+         "line 4: skipped as an empty row (2"},
+        {{"\t\n1\t2\n3\t4\n", "", ": nan nan; : 1 2; : 3 4"}, "line 1: skipped as an empty row (1"},
+        {{"a\n1\n\"\"\n\n3\n", "", ": 1; : nan; : nan; : 3"}, "line 3: skipped as an empty row (2"},
+        {{"a,b\n1,2\n,\n3,4\n9,9\n,\n", "footer=1", ": 1 2; : nan nan; : 3 4"},
+         "line 3: skipped as an empty row (1"},
+    };
+    for (int i = 0; i < COUNT(cases); i++) {
+        form kept = cases[i].kept;
+        dataset_of(kept.text, formatted("labels=no %s", kept.options));
+        CHECK_HAS(notes, cases[i].note);
+        CHECK_HAS(notes, "--empty-rows keep");
+        kept.options = formatted("labels=no empty-rows=keep %s", kept.options);
+        check_rows(&kept, 1);
+    }
+    REFUSED(try_text("y,a\n1,2\n,\n", "empty-rows=keep"), ROWBIN_BAD_ARGUMENT, "line 3: the label");
+}
+
+Test(files_table, a_column_number_ends_where_it_is_written) {
+    CHECK_TEXT(rows_of(dataset_of("0,1,2,3,4,5,6,7,8,9,10,11\n", "ignore=10,1")),
+               "0: 2 3 4 5 6 7 8 9 11");
+}
+
+Test(files_table, every_text_column_is_checked_for_names_that_look_alike) {
+    const char *text = "y,q,a\n1,łódź,1\n0,Łódź,2\n1,NA,3\n";
+    const char *roles[] = {"query=q", "label=q", ""};
+    for (int i = 0; i < COUNT(roles); i++) {
+        REFUSED(try_text(text, roles[i]), ROWBIN_BAD_ARGUMENT, "(\"q\")", "--spelling");
+    }
+    const form forms[] = {{text, "query=q spelling=loose", "1 @0: 1; 0 @0: 2; 1 @1: 3"},
+                          {text, "query=q spelling=exact", "1 @0: 1; 0 @1: 2; 1 @2: 3"}};
+    check_rows(forms, COUNT(forms));
+    REFUSED(try_text("y,q,a\n1,hat,1\n0,Hat,2\n", "query=q"), ROWBIN_BAD_ARGUMENT, "--spelling");
+}
+
+Test(files_table, accents_are_composed_only_to_compare) {
+    const char *apart = "y,cafe\u0301,cafe\n1,Ma\u0301laga,5\n0,Lugo,6\n";
+    rb_dataset *dataset = dataset_of(apart, "");
+    CHECK_TEXT(names_of(&dataset->column_names), "cafe\u0301|cafe");
+    CHECK_TEXT(names_of(&dataset->category_names), "Lugo|Ma\u0301laga");
+    CHECK_TEXT(rows_of(dataset_of(apart, "ignore=caf\u00e9")), "1: 5; 0: 6");
+    OK(try_staging("y,cafe,caf\u00e9\n1,7,M\u00e1laga\n", "spelling=exact", apart, &dataset));
+    CHECK_TEXT(rows_of(dataset), "1: 1 7");
 }
 
 Test(files_table, a_bad_table_is_refused) {
@@ -215,5 +296,26 @@ Test(files_table, like_takes_columns_categories_and_classes_from_training) {
     for (int i = 0; i < COUNT(refusals); i++) {
         REFUSED(try_staging(refusals[i].text, "", TRAINING, &dataset), ROWBIN_BAD_ARGUMENT,
                 refusals[i].outcome);
+    }
+}
+
+Test(files_table, like_pairs_repeated_names_in_order_and_in_linear_time) {
+    enum { COLUMNS = 40000 };
+    char *text = test_memory(COLUMNS * 10), *end = stpcpy(text, "y");
+    for (int c = 0; c < COLUMNS; c++) {
+        end = stpcpy(end, c % 2 ? ",x" : ",X");
+    }
+    end = stpcpy(end, "\n1");
+    for (int c = 0; c < COLUMNS; c++) {
+        end += sprintf(end, ",%d", c * 2);
+    }
+    clock_t start = clock();
+    rb_dataset *dataset;
+    OK(try_staging(text, "", NULL, &dataset));
+    clock_t alone = clock() - start;
+    OK(try_staging(text, "", text, &dataset));
+    CHECK(clock() - start < 20 * alone + CLOCKS_PER_SEC / 2);
+    for (int c = 0; c < COLUMNS; c++) {
+        CHECK(dataset->values.items[c] == c * 2, "column %d", c);
     }
 }

@@ -13,6 +13,13 @@ static void check_rounding(const char *text) {
     CHECK(rb_scan_number(text, '.', &got) == wanted_end, "%s", text);
     CHECK(got == wanted && signbit(got) == signbit(wanted), "%s gave %a, not %a", text, got,
           wanted);
+    char with_comma[1200];
+    snprintf(with_comma, sizeof with_comma, "%s", text);
+    char *point = strchr(with_comma, '.');
+    if (point) {
+        *point = ',';
+        CHECK(rb_scan_number(with_comma, ',', &got) && got == wanted, "%s", with_comma);
+    }
 }
 
 Test(files_text, numbers_round_as_strtod_does) {
@@ -43,6 +50,7 @@ Test(files_text, numbers_round_as_strtod_does) {
     check_rounding(formatted("9007199254740993.%01000d", 0));
     check_rounding(formatted("9007199254740993.%01000d", 1));
     check_rounding(formatted("0.%01000de1001", 37));
+    CHECK(!rb_scan_number(formatted("0,%01200d", 1), ',', &(double){0}));
     for (int i = 0; i < effort(200000, 2000); i++) {
         char text[64];
         double value = ldexp(random_normal(), (int)random_between(-100, 100));
@@ -88,6 +96,23 @@ Test(files_text, an_encoding_is_named_and_never_guessed) {
             ROWBIN_BAD_ARGUMENT, "line 1", "0x00", "--encoding");
 }
 
+// Every length of character straddles some cut between the threads' shares.
+Test(files_text, all_threads_check_utf8_and_the_first_bad_byte_is_named) {
+    enum { LINES = 40000 };
+    const char *line = "1 1:1 # é€😀x\n";
+    int64_t length = (int64_t)strlen(line);
+    char *text = test_memory(LINES * length + 1);
+    for (int i = 0; i < LINES; i++) {
+        stpcpy(text + i * length, line);
+    }
+    CHECK(dataset_of(text, "threads=3")->rows == LINES);
+    text[39000 * length + 7] = '\x80';
+    REFUSED(try_text(text, "threads=3"), ROWBIN_BAD_ARGUMENT, "line 39001", "0x80");
+    text[25000 * length + 14] = '\x90';
+    text[25000 * length + 13] = '\xF4'; // past U+10FFFF
+    REFUSED(try_text(text, "threads=3"), ROWBIN_BAD_ARGUMENT, "line 25001", "0xf4");
+}
+
 static int64_t read_one_byte(void *source, char *to, int64_t bytes) {
     return rb_read_memory(source, to, 1);
 }
@@ -108,4 +133,20 @@ Test(files_text, messages_escape_and_shorten_what_they_quote) {
             "\"\\u001b[2J\\\"\\u009b\"");
     REFUSED(try_text(formatted("1 1:%0900dx\n", 0), ""), ROWBIN_BAD_ARGUMENT,
             "000...\" is not a number");
+}
+
+static int32_t say_stop(void *unused) { return true; }
+
+static int64_t read_forever(void *line, char *to, int64_t bytes) { return stpcpy(to, line) - to; }
+
+Test(files_text, a_watch_stops_reading) {
+    char *lines[] = {"1 1:1\n", "1,2\n", "# a comment\n"};
+    for (int i = 0; i < COUNT(lines); i++) {
+        rb_file_options options = {0};
+        rb_watch watch = rb_watch_start(say_stop, NULL, &error);
+        rb_read_request request = {"endless", read_forever, lines[i], &options, .watch = &watch};
+        rb_dataset dataset = {0};
+        REFUSED(rb_read_dataset(&request, &dataset, &error), ROWBIN_CANCELLED, "cancelled");
+        rb_dataset_free(&dataset);
+    }
 }

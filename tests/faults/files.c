@@ -53,7 +53,7 @@ static rowbin_status stage_table(desk *desk) { return stage(desk, "table", true)
 
 static rowbin_status save(desk *desk) {
     const rowbin_state *state = desk->world->bins_states[1];
-    rb_arrays arrays = {desk->api, desk->world->context, state->arrays, state->count};
+    rb_arrays arrays = {desk->api, desk->world->context, state->arrays, state->count, NULL};
     return rb_save(arrays, "saved", &(rb_digests){0}, &desk->error);
 }
 

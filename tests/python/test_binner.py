@@ -110,7 +110,7 @@ def test_a_damaged_state_is_refused():
         ({"max_bin": 65537}, ValueError),
         ({"max_bin": 2.5}, TypeError),
         ({"min_data_in_bin": 0}, ValueError),
-        ({"sample_rows": 0}, ValueError),
+        ({"sample_rows": -1}, ValueError),
         ({"seed": -1}, ValueError),
         ({"absent": "nan"}, ValueError),
         ({"categorical": [6]}, ValueError),

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -217,6 +218,94 @@ def test_a_signal_stops_a_read_that_waits():
         signal.signal(signal.SIGUSR1, before)
         os.close(reading)
         os.close(writing)
+
+
+class InterruptError(Exception):
+    pass
+
+
+def interrupt_soon(seconds):
+    """Raises in the main thread, as Ctrl-C does, after that much of the process's CPU time."""
+
+    def interrupt(*_):
+        raise InterruptError
+
+    signal.signal(signal.SIGPROF, interrupt)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def test_a_signal_stops_a_table_that_is_already_read():
+    class Source(io.StringIO):
+        def read(self, size):
+            text = super().read(size)
+            if size and not text:
+                self.finished = time.process_time()
+                interrupt_soon(0.05)
+            return text
+
+    source = Source("y,id\n" + "".join(f"1,n{row * 7919 % 2000003}\n" for row in range(2_000_000)))
+    with pytest.raises(InterruptError):
+        rowbin.stage(source, device="cpu", threads=1)
+    assert time.process_time() - source.finished < 0.35
+
+
+@pytest.fixture
+def wide_file(tmp_path):
+    path = tmp_path / "wide"
+    path.write_text("".join(f"1 {row}:1\n" for row in range(10_000)))  # 200 MB as dense 16 bits
+    return path
+
+
+def test_a_signal_stops_a_save_and_leaves_the_old_file(wide_file, tmp_path):
+    data = rowbin.stage(wide_file, device="cpu", layout="dense", value_bits=16)
+    (tmp_path / "out").write_text("old")
+    with pytest.raises(InterruptError):
+        interrupt_soon(0.02)
+        data.save(tmp_path / "out")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "wide"]
+    assert (tmp_path / "out").stat().st_size == len("old")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_command_with_no_partial_file(wide_file, tmp_path, number):
+    command = [sys.executable, "-m", "rowbin", "stage", wide_file, "-q", "-o", tmp_path / "out"]
+    command += ["--backend=cpu", "--layout=dense", "--value-bits=16"]
+    with subprocess.Popen(
+        command,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        while not any(tmp_path.glob("*.tmp")):
+            assert process.poll() is None
+            time.sleep(0.001)
+        process.send_signal(number)
+    assert process.returncode == -number
+    assert [path.name for path in tmp_path.iterdir() if path.name != "out"] == ["wide"]
+
+
+def test_a_failure_carries_the_notes():
+    with pytest.raises(ValueError, match="line 4") as failure:
+        rowbin.stage(io.StringIO("y,a\n1,2\n,\n,3\n"))
+    assert "line 3: skipped as an empty row" in failure.value.__notes__[0]
+
+
+@pytest.mark.parametrize(
+    "options", [{"sample_rows": 0}, {"sample_rows": 20, "seed": 2**63}, {"seed": 2**64 - 1}]
+)
+def test_stage_and_fit_sample_by_one_rule(options):
+    X = np.random.default_rng(3).integers(0, 1000, (100, 1))
+    text = "".join(f"{value}\n" for value in X[:, 0])
+    staged = rowbin.stage(io.StringIO(text), labels=False, **options)
+    assert_same(staged.binner.edges(0), rowbin.Binner.fit(X, **options).edges(0))
+
+
+@pytest.mark.parametrize("dtype", ["F8_E4M3", "F8_E5M2", "BF16"])
+def test_a_tensor_that_numpy_lacks_is_refused(tmp_path, dtype):
+    shape = [1] if dtype == "BF16" else [2]
+    tensor = {"dtype": dtype, "shape": shape, "data_offsets": [0, 2]}
+    header = json.dumps({"__metadata__": {"rowbin_format": "1"}, "label": tensor}).encode()
+    (tmp_path / "odd").write_bytes(len(header).to_bytes(8, "little") + header + bytes(2))
+    with pytest.raises(ValueError, match=f"odd: its tensor 'label' is {dtype}"):
+        rowbin.load(tmp_path / "odd")
 
 
 def rewrite(path, change):

@@ -1,15 +1,20 @@
 // A LibSVM file streams through in blocks. Threads parse the pieces of a block into their own
 // lists, which are then appended in order, so memory holds the result and little else.
+#include "host/files/libsvm/blocks.h"
+
 #include <math.h>
 
 #include "host/files/libsvm/lines.h"
+#include "host/files/libsvm/signs.h"
 
 enum { PIECE_BYTES = 128 << 10, PIECES_PER_THREAD = 8, MAX_PIECES = 256, FEW_ROWS = 3 };
+enum { MANY_FEATURES = 1 << 20 };
 
 typedef struct libsvm {
     rb_reader *reader;
     rb_piece *pieces;
-    int64_t dropped; // entries beyond the training set's features
+    int64_t dropped;     // entries beyond the training set's features
+    int64_t widest_line; // which has the largest index, if that makes many features
 } libsvm;
 
 static void parse_task(void *job, int64_t begin, int64_t end, int worker) {
@@ -75,9 +80,22 @@ static void copy_task(void *job, int64_t begin, int64_t end, int worker) {
     }
 }
 
+static const char *widest_row_of(const rb_piece *piece) {
+    const rb_libsvm_row *row = piece->rows.items;
+    int64_t entry = 0;
+    while (piece->columns.items[entry] + 1 < piece->features) {
+        entry++;
+    }
+    while (row->entries_end <= entry) {
+        row++;
+    }
+    return row->line;
+}
+
 static rowbin_status append_pieces(libsvm *file, int64_t count, rowbin_error *error) {
     rb_dataset *dataset = file->reader->dataset;
     int64_t entries = dataset->columns.count;
+    const rb_piece *widest = NULL;
     for (rb_piece *piece = file->pieces; piece < file->pieces + count; piece++) {
         for (int64_t i = 0; i < piece->rows.count; i++) {
             RB_TRY(append_row(file->reader, &piece->rows.items[i], entries, error));
@@ -89,8 +107,12 @@ static rowbin_status append_pieces(libsvm *file, int64_t count, rowbin_error *er
         }
         piece->first_entry = entries;
         entries += piece->columns.count;
+        widest = piece->features > rb_max(dataset->features, MANY_FEATURES) ? piece : widest;
         dataset->features = rb_max(dataset->features, piece->features);
         file->dropped += piece->dropped;
+    }
+    if (widest) {
+        file->widest_line = rb_line_number(&file->reader->text, widest_row_of(widest));
     }
     RB_RESIZE(dataset->columns, entries, error);
     if (dataset->values.items) {
@@ -98,7 +120,7 @@ static rowbin_status append_pieces(libsvm *file, int64_t count, rowbin_error *er
     } else {
         RB_RESIZE(dataset->narrow_values, entries, error);
     }
-    return rb_pool_run(file->reader->pool, NULL, count, 1, copy_task, file);
+    return rb_text_share_out(&file->reader->text, count, 1, copy_task, file);
 }
 
 static int64_t cut_pieces(rb_span lines, rb_piece *pieces, int64_t most) {
@@ -117,7 +139,7 @@ static rowbin_status read_blocks(libsvm *file, int64_t pieces, rowbin_error *err
     do {
         RB_TRY(rb_text_fetch(&reader->text, pieces * PIECE_BYTES, error));
         int64_t count = cut_pieces(reader->text.lines, file->pieces, pieces);
-        RB_TRY(rb_pool_run(reader->pool, NULL, count, 1, parse_task, file));
+        RB_TRY(rb_text_share_out(&reader->text, count, 1, parse_task, file));
         RB_TRY(append_pieces(file, count, error));
         rb_text_drop(&reader->text, reader->text.lines.end);
     } while (!reader->text.finished);
@@ -165,16 +187,23 @@ static rowbin_status finish(const libsvm *file, rowbin_error *error) {
                   reader->options->labels.text || !labels_could_be_indices(dataset),
                   "every row starts with what could be label:weight or index:value; pass --labels "
                   "or --no-labels");
-    rb_text_note(&reader->text, NULL, "read as LibSVM%s%s",
-                 dataset->query_ids.count ? ", with queries from qid:" : "",
-                 dataset->weights.count ? ", with weights from label:weight" : "");
+    if (file->widest_line && !reader->like && dataset->features > dataset->columns.count) {
+        rb_note_on_line(&reader->text, file->widest_line,
+                        "index %" PRId64 " makes %" PRId64 " features, for just %" PRId64
+                        " entries. Empty "
+                        "features take memory too, so correct it or number the features closely",
+                        dataset->features - 1, dataset->features, dataset->columns.count);
+    }
+    RB_NOTE_AT(&reader->text, NULL, "read as LibSVM%s%s",
+               dataset->query_ids.count ? ", with queries from qid:" : "",
+               dataset->weights.count ? ", with weights from label:weight" : "");
     if (reader->like) {
         dataset->features = reader->like->features;
     }
     if (file->dropped > 0) {
-        rb_text_note(&reader->text, NULL,
-                     "entries beyond the training set's %" PRId64 " features dropped: %" PRId64,
-                     dataset->features, file->dropped);
+        RB_NOTE_AT(&reader->text, NULL,
+                   "entries beyond the training set's %" PRId64 " features dropped: %" PRId64,
+                   dataset->features, file->dropped);
     }
     return list_categorical(reader, error);
 }
@@ -187,7 +216,7 @@ rowbin_status rb_read_libsvm(rb_reader *reader, rowbin_error *error) {
                   "this reads as LibSVM, but --label, --weight, --query, --ignore and "
                   "--footer are for tables; if it is one, pass --format table");
     rb_skip_libsvm_titles(reader);
-    int64_t count = rb_min(PIECES_PER_THREAD * rb_pool_threads(reader->pool), MAX_PIECES);
+    int64_t count = rb_min(PIECES_PER_THREAD * rb_pool_threads(reader->text.pool), MAX_PIECES);
     rb_piece *pieces = aligned_alloc(_Alignof(rb_piece), count * sizeof *pieces);
     RB_REQUIRE_ALLOCATED(error, pieces, count * sizeof *pieces);
     libsvm file = {.reader = reader, .pieces = memset(pieces, 0, count * sizeof *pieces)};

@@ -1,39 +1,8 @@
 #include "host/files/libsvm/lines.h"
 
-enum { VOTING_LINES = 100 };
+static const char NOT_LIBSVM[] = "if this is not a LibSVM file, pass --format table";
 
 static bool ends_token(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '#'; }
-static bool ends_line(char c) { return c == '\n' || c == '#'; }
-
-static rb_span token_at(const char *at) { return (rb_span){at, at + strcspn(at, " \t\n#")}; }
-
-static bool is_qid(const char *at) {
-    return (at[0] | 0x20) == 'q' && (at[1] | 0x20) == 'i' && (at[2] | 0x20) == 'd' && at[3] == ':';
-}
-
-static bool is_pair(const char *at) {
-    uint64_t index = 0;
-    const char *end = rb_scan_digits(at, &index);
-    return (end > at && *end == ':') || is_qid(at);
-}
-
-bool rb_looks_like_libsvm(rb_span lines) {
-    int with_pairs = 0, others = 0;
-    for (const char *line = lines.begin; line < lines.end && with_pairs + others < VOTING_LINES;
-         line = rb_next_line(line)) {
-        rb_span first = token_at(rb_skip_blanks(line));
-        const char *second = rb_skip_blanks(first.end);
-        // The first fields of a table, as in `1,2024-05-01 12:30`, are not a list of labels.
-        bool has_fields = first.begin + strcspn(first.begin, ",;|\n") < first.end &&
-                          first.begin + strspn(first.begin, "0123456789,") < first.end;
-        if (is_pair(second) && !has_fields) {
-            with_pairs++;
-        } else {
-            others += has_fields || !ends_line(*second);
-        }
-    }
-    return with_pairs > 0 && 2 * with_pairs >= others;
-}
 
 static rowbin_status read_value(const rb_reader *reader, const char *what, rb_span written,
                                 double *value, rowbin_error *error) {
@@ -42,8 +11,8 @@ static rowbin_status read_value(const rb_reader *reader, const char *what, rb_sp
     }
     const char *hint = rb_notation_hint(written, &reader->notation);
     return RB_FAIL_AT(&reader->text, written.begin, error, ROWBIN_BAD_ARGUMENT,
-                      "the %s %s is not a number%s%s", what, RB_SHOWN(written), hint ? "; " : "",
-                      hint ? hint : "");
+                      "the %s %s is not a number; %s", what, RB_SHOWN(written),
+                      hint ? hint : NOT_LIBSVM);
 }
 
 static rowbin_status read_field(const rb_reader *reader, const char *field, rb_span written,
@@ -56,10 +25,10 @@ static rowbin_status read_field(const rb_reader *reader, const char *field, rb_s
 // Each part of a line is read by a function that moves `at` past it.
 static rowbin_status parse_label(const rb_reader *reader, const char **at, rb_libsvm_row *row,
                                  rowbin_error *error) {
-    rb_span head = token_at(*at);
+    rb_span head = rb_token_at(*at);
     const char *colon = memchr(head.begin, ':', rb_span_length(head));
     rb_span label = {head.begin, colon ? colon : head.end};
-    RB_REQUIRE_AT(&reader->text, *at, error, !is_qid(*at),
+    RB_REQUIRE_AT(&reader->text, *at, error, !rb_is_qid(*at),
                   "no label comes before qid:; if the file has none, pass --no-labels");
     RB_REQUIRE_AT(&reader->text, *at, error,
                   reader->options->decimal.text || !memchr(label.begin, ',', rb_span_length(label)),
@@ -77,8 +46,8 @@ static rowbin_status parse_label(const rb_reader *reader, const char **at, rb_li
 
 static rowbin_status parse_query(const rb_reader *reader, const char **at, rb_libsvm_row *row,
                                  rowbin_error *error) {
-    if (is_qid(*at)) {
-        row->query = token_at(*at + 4);
+    if (rb_is_qid(*at)) {
+        row->query = rb_token_at(*at + 4);
         RB_REQUIRE_AT(&reader->text, *at, error, rb_span_length(row->query) > 0,
                       "no id follows qid:");
         *at = rb_skip_blanks(row->query.end);
@@ -94,9 +63,8 @@ static rowbin_status parse_odd_entry(const rb_reader *reader, rb_span entry, uin
         *index = rb_min((int64_t)*index * 10 + (*at - '0'), ROWBIN_MAX_FEATURES);
     }
     RB_REQUIRE_AT(&reader->text, at, error, at > entry.begin && *at == ':',
-                  "%s is not index:value with a whole index from 0%s", RB_SHOWN(entry),
-                  is_qid(at) ? "; qid: goes right after the label"
-                             : "; if this is not a LibSVM file, pass --format table");
+                  "%s is not index:value with a whole index from 0; %s", RB_SHOWN(entry),
+                  rb_is_qid(at) ? "qid: goes right after the label" : NOT_LIBSVM);
     if (*index == ROWBIN_MAX_FEATURES) {
         return RB_FAIL_AT(&reader->text, at, error, ROWBIN_OVER_LIMIT,
                           "the index of %s is over the limit of %d features", RB_SHOWN(entry),
@@ -130,7 +98,7 @@ static rowbin_status parse_entries(const rb_reader *reader, rb_piece *piece, con
     double *values = piece->values.items;
     int64_t first = piece->columns.count, count = first, previous = -1;
     bool ascending = true;
-    while (!ends_line(*at)) {
+    while (!rb_ends_line(*at)) {
         uint64_t index = 0;
         const char *colon = rb_scan_digits(at, &index), *end = NULL;
         if (quick && *colon == ':' && (uint64_t)(colon - at - 1) < 8) {
@@ -138,7 +106,7 @@ static rowbin_status parse_entries(const rb_reader *reader, rb_piece *piece, con
         }
         if (__builtin_expect(!end || !ends_token(*end), 0)) {
             uint64_t odd_index;
-            end = token_at(at).end;
+            end = rb_token_at(at).end;
             RB_TRY(parse_odd_entry(reader, (rb_span){at, end}, &odd_index, &values[count],
                                    &piece->error));
             index = odd_index;
@@ -183,7 +151,7 @@ rowbin_status rb_parse_piece(const rb_reader *reader, rb_piece *piece) {
     RB_RESERVE(piece->values, most_entries, &piece->error);
     for (const char *at = piece->lines.begin; at < piece->lines.end; at = rb_next_line(at)) {
         at = rb_skip_blanks(at);
-        if (ends_line(*at)) {
+        if (rb_ends_line(*at)) {
             continue;
         }
         rb_libsvm_row row = {.line = at};
@@ -201,27 +169,4 @@ rowbin_status rb_parse_piece(const rb_reader *reader, rb_piece *piece) {
     }
     measure_entries(piece);
     return ROWBIN_OK;
-}
-
-// A title is a line of words above the first row. One with an index:value is a row gone wrong.
-static bool is_title(const rb_reader *reader, const char *line) {
-    rb_span token = token_at(line);
-    double value;
-    return rb_span_length(token) > 0 && !strchr("0123456789+-.", *line) &&
-           !rb_read_value(token, &reader->notation, &value) && !is_qid(line) &&
-           !is_pair(rb_skip_blanks(token.end));
-}
-
-void rb_skip_libsvm_titles(rb_reader *reader) {
-    rb_text *text = &reader->text;
-    const char *line = text->lines.begin;
-    for (; line < text->lines.end && !reader->options->skip.text; line = rb_next_line(line)) {
-        const char *first = rb_skip_blanks(line);
-        if (is_title(reader, first)) {
-            rb_text_note(text, line, "skipped as a title");
-        } else if (!ends_line(*first)) {
-            break;
-        }
-    }
-    rb_text_drop(text, line);
 }

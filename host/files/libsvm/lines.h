@@ -3,6 +3,16 @@
 
 #include "host/files/reader.h"
 
+static inline bool rb_ends_line(char c) { return c == '\n' || c == '#'; }
+
+static inline rb_span rb_token_at(const char *at) {
+    return (rb_span){at, at + strcspn(at, " \t\n#")};
+}
+
+static inline bool rb_is_qid(const char *at) {
+    return (at[0] | 0x20) == 'q' && (at[1] | 0x20) == 'i' && (at[2] | 0x20) == 'd' && at[3] == ':';
+}
+
 typedef struct rb_libsvm_row {
     const char *line;
     int64_t entries_end;
@@ -25,5 +35,3 @@ typedef struct rb_piece {
 
 // After a failure, which `piece->error` describes, `rows` has those before the bad line.
 rowbin_status rb_parse_piece(const rb_reader *reader, rb_piece *piece);
-
-void rb_skip_libsvm_titles(rb_reader *reader);

@@ -1,5 +1,7 @@
 #include "host/files/table/cells.h"
 
+#include "host/files/table/likeness.h"
+
 static bool is_padding(char c, char separator) {
     return c == ' ' || (c == '\t' && separator != '\t');
 }
@@ -79,45 +81,15 @@ int64_t rb_pass_cells(rb_cells *cells) {
     return count;
 }
 
-// U+00C0 to U+00DF, and their lower case from U+00E0: the plain letter, and its accent as the
-// second byte of a combining character.
-static const char PLAIN_LETTERS[] = "aaaaaa_ceeeeiiii_nooooo_ouuuuy__";
-static const char ACCENTS[] = "\x80\x81\x82\x83\x88\x8A_\xA7\x80\x81\x82\x88\x80\x81\x82\x88"
-                              "_\x83\x80\x81\x82\x83\x88__\x80\x81\x82\x88\x81__";
-static const char COMBINING = '\xCC'; // the first byte of each
-
-// The second byte of the one character that means the three bytes at `at`, or 0.
-static char composed(const char *at) {
-    for (int i = 0; at[1] == COMBINING && ACCENTS[i]; i++) {
-        if (ACCENTS[i] == at[2] && PLAIN_LETTERS[i] == (at[0] | 0x20)) {
-            return (char)(0x80 | (at[0] & 0x20) | i);
-        }
-    }
-    return 0;
-}
-
 rowbin_status rb_cell_name(rb_cell cell, rb_chars *room, rb_span *name, rowbin_error *error) {
     RB_RESIZE(*room, rb_span_length(cell.text), error);
-    char *end = room->items, letter;
-    for (const char *at = cell.text.begin; at < cell.text.end; at++) {
-        if (cell.text.end - at >= 3 && (letter = composed(at))) {
-            *end++ = '\xC3';
-            *end++ = letter;
-            at += 2;
-        } else {
-            *end++ = *at;
-            at += cell.quoted && *at == '"';
-        }
+    char *end = room->items;
+    for (const char *at = cell.text.begin; at < cell.text.end;
+         at += 1 + (cell.quoted && *at == '"')) {
+        *end++ = *at;
     }
     *name = (rb_span){room->items, end};
     return ROWBIN_OK;
-}
-
-// Full-width letters and digits as ASCII, and any space as a space.
-static uint32_t narrowed(uint32_t code) {
-    return code >= 0xFF01 && code <= 0xFF5E                   ? code - 0xFEE0
-           : code == 0xA0 || code == 0x202F || code == 0x3000 ? ' '
-                                                              : code;
 }
 
 static bool is_among(uint32_t code, const char *ascii) {
@@ -142,12 +114,23 @@ static bool is_unit(rb_span rest, uint32_t previous) {
     return previous == ' ' && rest.begin == rest.end;
 }
 
+// As in 04.03.2021, 4. 3. 2021 or 10.0.0.1, but not 1.234.567.
+static bool has_dotted_parts(rb_span text) {
+    int64_t points = 0, thousands = 0;
+    for (const char *at = text.begin; at + 1 < text.end; at++) {
+        int64_t digits = *at == '.' ? (int64_t)strspn(at + 1 + (at[1] == ' '), "0123456789") : 0;
+        points += digits > 0;
+        thousands += digits == 3;
+    }
+    return points >= 2 && thousands < points;
+}
+
 // Dates, times, ranges, addresses and codes such as 1st or 4WD are words.
 static bool is_dressed_number(rb_span text) {
     bool has_digits = false, has_fraction = false;
     for (uint32_t previous = 0, code; text.begin < text.end; previous = code) {
         rb_span rest = text;
-        code = narrowed(rb_take_character(&text));
+        code = rb_narrowed(rb_take_character(&text));
         bool is_sign = is_among(code, "+-") && (!has_digits || text.begin == text.end);
         bool is_pair = code == ':' && strspn(text.begin, "0123456789") != 2;
         if (is_among(code, "0123456789")) {
@@ -169,37 +152,5 @@ rb_cell_kind rb_cell_kind_of(rb_span text, const rb_notation *notation) {
         rb_scan_number(text.begin, notation->decimal == '.' ? ',' : '.', &value) == text.end) {
         return RB_CELL_NUMBER;
     }
-    return is_dressed_number(text) ? RB_CELL_DRESSED : RB_CELL_WORD;
-}
-
-static uint32_t folded(uint32_t code) {
-    code = code == 0x2019 ? '\'' : code == 0x2013 ? '-' : narrowed(code);
-    if (code >= 0xC0 && code <= 0xFF && PLAIN_LETTERS[code & 31] != '_') {
-        return PLAIN_LETTERS[code & 31];
-    }
-    bool is_capital = (code >= 'A' && code <= 'Z') || (code >= 0x391 && code <= 0x3A9) ||
-                      (code >= 0x410 && code <= 0x42F);
-    return is_capital ? code + 32 : code;
-}
-
-rowbin_status rb_name_key(rb_span name, const char *ignored, rb_chars *room, rb_span *key,
-                          rowbin_error *error) {
-    RB_RESIZE(*room, 3 * rb_span_length(name), error);
-    char *end = room->items;
-    while (name.begin < name.end) {
-        uint32_t code = folded(rb_take_character(&name));
-        bool is_accent = code >= 0x300 && code <= 0x36F;
-        bool is_closing = code == '.' && name.begin == name.end;
-        if (is_accent || is_closing || code == 0xFEFF || is_among(code, ignored)) {
-            continue;
-        }
-        if (code >= 0x80) { // a key is only ever compared, so it need not be UTF-8
-            *end++ = (char)(0x80 | code >> 14);
-            *end++ = (char)(0x80 | code >> 7);
-            code |= 0x80;
-        }
-        *end++ = (char)code;
-    }
-    *key = trimmed((rb_span){room->items, end});
-    return ROWBIN_OK;
+    return is_dressed_number(text) && !has_dotted_parts(text) ? RB_CELL_DRESSED : RB_CELL_WORD;
 }

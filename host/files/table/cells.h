@@ -23,8 +23,7 @@ bool rb_next_cell(rb_cells *cells, rb_cell *cell);
 // Passes the fields that are left, and counts them.
 int64_t rb_pass_cells(rb_cells *cells);
 
-// The cell's text, in `room`: doubled quotes are single, and a Latin-1 letter whose accent stands
-// apart, as macOS writes it, is one character.
+// The cell's text, in `room`, with its doubled quotes made single.
 rowbin_status rb_cell_name(rb_cell cell, rb_chars *room, rb_span *name, rowbin_error *error);
 
 typedef enum rb_cell_kind {
@@ -35,8 +34,3 @@ typedef enum rb_cell_kind {
 } rb_cell_kind;
 
 rb_cell_kind rb_cell_kind_of(rb_span text, const rb_notation *notation);
-
-// What is left of a name without its letter case, accents, width, closing period and the
-// characters of `ignored`. Names with one key look alike.
-rowbin_status rb_name_key(rb_span name, const char *ignored, rb_chars *room, rb_span *key,
-                          rowbin_error *error);

@@ -52,18 +52,27 @@ static int64_t count_cells(rb_table *table, const char *record, bool only_unknow
     return learnt;
 }
 
-// Samples the rows, and goes through all of them for the columns where that found no value.
-static marks survey_columns(rb_table *table, const char **rows, int64_t count, bool thorough) {
+static marks sample_columns(rb_table *table, const char **rows, int64_t count) {
     marks marks = {0};
-    int64_t unknown = table->width, step = sample_step(table, count);
     memset(table->columns.items, 0, table->width * sizeof(rb_column));
-    for (int64_t r = 0; r < count; r += step) {
-        unknown -= count_cells(table, rows[r], false, &marks);
-    }
-    for (int64_t r = 0; thorough && r < count && unknown > 0; r++) {
-        unknown -= count_cells(table, rows[r], true, &marks);
+    for (int64_t r = 0, step = sample_step(table, count); r < count; r += step) {
+        count_cells(table, rows[r], false, &marks);
     }
     return marks;
+}
+
+// Goes through all rows for the columns where the sample has no value.
+static rowbin_status survey_columns(rb_table *table, marks *marks) {
+    *marks = sample_columns(table, table->rows, table->row_count);
+    int64_t unknown = 0;
+    for (int64_t c = 0; c < table->width; c++) {
+        unknown += table->columns.items[c].numbers + table->columns.items[c].words == 0;
+    }
+    for (int64_t r = 0; r < table->row_count && unknown > 0; r++) {
+        RB_TRY(rb_text_go_on(&table->reader->text));
+        unknown -= count_cells(table, table->rows[r], true, marks);
+    }
+    return ROWBIN_OK;
 }
 
 // One of the top rows, as against the columns.
@@ -75,12 +84,14 @@ typedef struct look {
     bool has_fractions;
     bool counts_up;      // its numbers are like 0, 1, 2 or 2019, 2020
     double first_number; // the first of those
+    bool numbers_text;   // all its cells count up, also over a column that holds only words
 } look;
 
 static look look_at(const rb_table *table, const char *record) {
     look look = {.counts_up = true};
     rb_cells cells = rb_cells_of(table, record);
     int64_t reach = 0, counted = 0;
+    bool is_over_words = false;
     for (rb_cell cell; rb_next_cell(&cells, &cell); look.fields++) {
         if (rb_span_length(cell.text) == 0) {
             continue;
@@ -89,10 +100,12 @@ static look look_at(const rb_table *table, const char *record) {
         look.starts_with_word |= look.filled++ == 0 && kind == RB_CELL_WORD;
         reach = look.fields + 1;
         bool is_number = kind == RB_CELL_NUMBER || kind == RB_CELL_DRESSED;
-        if (reach <= table->width && is_numeric(&table->columns.items[look.fields])) {
+        const rb_column *column = reach <= table->width ? &table->columns.items[look.fields] : NULL;
+        if (column && is_numeric(column)) {
             look.words += kind == RB_CELL_WORD;
             look.numbers += is_number;
         }
+        is_over_words |= column && column->words > 0 && column->numbers == 0;
         if (is_number) {
             uint64_t number = 0;
             look.has_fractions |= rb_scan_digits(cell.text.begin, &number) != cell.text.end;
@@ -107,6 +120,7 @@ static look look_at(const rb_table *table, const char *record) {
     }
     look.is_full = look.fields >= needed && reach <= table->width && 2 * look.filled > used;
     look.counts_up &= counted > 0 && !look.has_fractions;
+    look.numbers_text = look.counts_up && counted >= 2 && counted == look.filled && is_over_words;
     return look;
 }
 
@@ -192,7 +206,8 @@ static rowbin_status decide_header(const rb_table *table, int64_t top, bool *has
     guess guess = row.words > 0     ? guess_from_words(row)
                   : row.numbers > 0 ? guess_from_numbers(table, top, row)
                                     : guess_from_repeats(table, top, row);
-    RB_REQUIRE_AT(&table->reader->text, record, error, guess != UNCLEAR,
+    RB_REQUIRE_AT(&table->reader->text, record, error,
+                  guess == NAMES || (guess == DATA && !row.numbers_text),
                   "%s could be column names or data; pass --header or --no-header",
                   RB_SHOWN(rb_line_at(record)));
     *has_header = guess == NAMES;
@@ -209,14 +224,14 @@ static rowbin_status skip_title(const rb_table *table, const char *title, rowbin
                   "; --skip %" PRId64 " leaves it out, and --skip %" PRId64 " keeps it",
                   look.filled, table->width, rb_line_number(text, title),
                   rb_line_number(text, title) - 1);
-    rb_text_note(text, title, "skipped as a title");
+    RB_NOTE_AT(text, title, "skipped as a title");
     return ROWBIN_OK;
 }
 
 static rowbin_status find_rows(rb_table *table, rowbin_error *error) {
     const rb_file_options *options = table->reader->options;
     int64_t count = table->records.count, below = rb_min(count / 2, TOP_ROWS);
-    survey_columns(table, table->records.items + below, count - below, false);
+    sample_columns(table, table->records.items + below, count - below);
     int64_t top = options->skip.text ? 0 : find_top(table);
     bool has_header = options->header.value;
     if (!options->header.text) {
@@ -237,6 +252,41 @@ static rowbin_status find_rows(rb_table *table, rowbin_error *error) {
     }
     table->rows = table->records.items + first_row;
     table->row_count = count - first_row;
+    return ROWBIN_OK;
+}
+
+// pandas writes a row with no values so, and a spreadsheet a gap. Only those among the data count:
+// below the header or the titles, and above `footer`.
+static rowbin_status settle_empty_rows(rb_table *table, const char *footer, rowbin_error *error) {
+    int64_t first_row = table->rows - table->records.items;
+    const char *above = first_row > 0 ? table->rows[-1] : table->header;
+    const char **first = table->empty_rows.items;
+    int64_t count = table->empty_rows.count;
+    for (; count > 0 && above && *first < above; count--) {
+        first++;
+    }
+    while (count > 0 && first[count - 1] > footer) {
+        count--;
+    }
+    const rb_option choice = table->reader->options->empty_rows;
+    if (count > 0 && !choice.text && !table->is_side_file) {
+        RB_NOTE_AT(&table->reader->text, *first,
+                   "skipped as an empty row (%" PRId64
+                   " in all); --empty-rows keep reads such rows as missing values",
+                   count);
+    }
+    if (choice.value == RB_EMPTY_ROWS_SKIP) {
+        return ROWBIN_OK;
+    }
+    RB_REQUIRE_WITHIN(error, "rows", table->row_count + count, ROWBIN_MAX_ROWS);
+    RB_RESIZE(table->records, table->records.count + count, error);
+    const char **rows = table->rows = table->records.items + first_row;
+    int64_t filled = table->row_count;
+    table->row_count += count;
+    for (int64_t to = table->row_count - 1; count > 0; to--) {
+        rows[to] =
+            filled > 0 && rows[filled - 1] > first[count - 1] ? rows[--filled] : first[--count];
+    }
     return ROWBIN_OK;
 }
 
@@ -299,10 +349,14 @@ static rowbin_status read_names(rb_table *table, rb_chars *room, rowbin_error *e
 
 rowbin_status rb_table_survey(rb_table *table, rowbin_error *error) {
     const rb_reader *reader = table->reader;
-    table->records.count -= rb_min(reader->options->footer.value, table->records.count);
+    int64_t left_out = rb_min(reader->options->footer.value, table->records.count);
+    table->records.count -= left_out;
+    const char *footer =
+        left_out ? table->records.items[table->records.count] : reader->text.lines.end;
     RB_REQUIRE_AT(&reader->text, NULL, error, table->records.count > 0, "there are no rows");
     RB_RESIZE(table->columns, table->width, error);
     RB_TRY(find_rows(table, error));
+    RB_TRY(settle_empty_rows(table, footer, error));
     RB_REQUIRE_AT(&reader->text, table->header, error, table->row_count > 0,
                   "there are no rows below the header; if this is data, pass --no-header");
     if (table->header && !reader->options->categorical.text && !reader->options->ignore.text) {
@@ -311,8 +365,9 @@ rowbin_status rb_table_survey(rb_table *table, rowbin_error *error) {
     if (!reader->options->footer.text && !table->is_side_file) {
         RB_TRY(refuse_totals(table, error));
     }
-    RB_TRY(
-        choose_decimal(table, survey_columns(table, table->rows, table->row_count, true), error));
+    marks marks;
+    RB_TRY(survey_columns(table, &marks));
+    RB_TRY(choose_decimal(table, marks, error));
     rb_chars room = {0};
     rowbin_status status = table->header ? read_names(table, &room, error) : ROWBIN_OK;
     free(room.items);

@@ -128,6 +128,7 @@ static rowbin_status list_records(rb_table *table, const char *at, rowbin_error 
     const char *first_comment = NULL, *first_spanning = NULL;
     while (at < text->lines.end) {
         const char *line = at, *next_line = at = rb_next_line(line);
+        RB_TRY(rb_text_go_on(text));
         if (is_comment(table, line)) {
             if (table->records.count == 0) {
                 table->commented_header =
@@ -140,14 +141,16 @@ static rowbin_status list_records(rb_table *table, const char *at, rowbin_error 
             at = line;
             RB_TRY(pass_record(table, &at, error));
             first_spanning = at != next_line && spanning++ == 0 ? line : first_spanning;
+        } else if (table->width == 1 || count_fields(table, line) > 1) {
+            RB_PUSH(table->empty_rows, line, error);
         }
     }
     if (comments > 0) {
-        rb_text_note(text, first_comment, "skipped as a comment (%" PRId64 " in all)", comments);
+        RB_NOTE_AT(text, first_comment, "skipped as a comment (%" PRId64 " in all)", comments);
     }
     if (spanning > 0) {
-        rb_text_note(text, first_spanning,
-                     "a quoted field goes on to the next line (%" PRId64 " such rows)", spanning);
+        RB_NOTE_AT(text, first_spanning,
+                   "a quoted field goes on to the next line (%" PRId64 " such rows)", spanning);
     }
     return ROWBIN_OK;
 }

@@ -1,60 +1,26 @@
 // Decides what each column is for: by the options, by the training set's names, or by its place.
+#include "host/files/table/likeness.h"
 #include "host/files/table/table.h"
 
-#define WORD_BREAKS " _-" // "Bill Length" names the column bill_length
+#define WORD_BREAKS L" _-" // "Bill Length" names the column bill_length
 
-// The columns, by the keys of their names.
 typedef struct finder {
     rb_table *table;
-    rb_dictionary keys;
-    RB_LIST(int64_t) first, next; // the first column of each key, and the next of each column
-    rb_chars room, list, unquoted;
+    rb_matcher names;
+    rb_chars list, unquoted;
 } finder;
 
 static rb_span name_of(const rb_table *table, int64_t c) {
     return table->header ? rb_string_at(rb_strings_of(&table->names), c) : rb_span_of("");
 }
 
-static rowbin_status index_names(finder *finder, rowbin_error *error) {
-    const rb_table *table = finder->table;
-    RB_RESIZE(finder->first, table->width, error);
-    RB_RESIZE(finder->next, table->width, error);
-    for (int64_t c = table->width - 1; c >= 0 && table->header; c--) {
-        int64_t known = finder->keys.count, number;
-        rb_span key;
-        RB_TRY(rb_name_key(name_of(table, c), WORD_BREAKS, &finder->room, &key, error));
-        RB_TRY(rb_dictionary_add(&finder->keys, key, &number, error));
-        finder->next.items[c] = number < known ? finder->first.items[number] : -1;
-        finder->first.items[number] = c;
+// Or -1. Nothing need follow the text, so the scanners of number.h would not know where to stop.
+static int64_t whole_number(rb_span text) {
+    int64_t number = rb_span_length(text) > 0 && rb_span_length(text) < 10 ? 0 : -1;
+    for (const char *at = text.begin; at < text.end && number >= 0; at++) {
+        number = rb_is_digit(*at) ? number * 10 + (*at - '0') : -1;
     }
-    return ROWBIN_OK;
-}
-
-typedef struct match {
-    rb_column *column; // the first of the best matches, or NULL
-    bool is_exact, has_rival;
-} match;
-
-static rowbin_status match_name(finder *finder, rb_span name, bool only_free, match *best,
-                                rowbin_error *error) {
-    rb_span key;
-    RB_TRY(rb_name_key(name, WORD_BREAKS, &finder->room, &key, error));
-    int64_t number = rb_dictionary_find(&finder->keys, key);
-    *best = (match){0};
-    for (int64_t c = number < 0 ? -1 : finder->first.items[number]; c >= 0;
-         c = finder->next.items[c]) {
-        rb_column *column = &finder->table->columns.items[c];
-        bool is_exact = rb_span_equals(name, name_of(finder->table, c));
-        if (only_free && column->role != RB_ROLE_NONE) {
-            continue;
-        }
-        if (!best->column || is_exact > best->is_exact) {
-            *best = (match){column, is_exact, false};
-        } else {
-            best->has_rival |= is_exact == best->is_exact;
-        }
-    }
-    return ROWBIN_OK;
+    return number;
 }
 
 // A test file may lack a column that the options name for its training file: that gives NULL.
@@ -62,21 +28,18 @@ static rowbin_status find_column(finder *finder, const char *option, rb_span nam
                                  rb_column **column, rowbin_error *error) {
     const rb_table *table = finder->table;
     const rb_text *text = &table->reader->text;
-    match found;
-    RB_TRY(match_name(finder, name, false, &found, error));
-    uint64_t number = 0;
-    bool is_number = rb_span_length(name) > 0 && rb_span_length(name) < 10 &&
-                     rb_scan_digits(name.begin, &number) == name.end;
-    if (is_number && !found.is_exact) {
-        found = (match){.column =
-                            (int64_t)number < table->width ? &table->columns.items[number] : NULL};
+    rb_match found;
+    RB_TRY(rb_matcher_find(&finder->names, name, &found, error));
+    int64_t number = whole_number(name);
+    if (number >= 0 && found.likeness != RB_AS_WRITTEN) {
+        found = (rb_match){.place = number < table->width ? number : -1};
     }
     RB_REQUIRE_AT(text, table->header, error, !found.has_rival,
                   "--%s names %s, which several columns are called; give its number", option,
                   RB_SHOWN(name));
-    *column = found.column;
+    *column = found.place < 0 ? NULL : &table->columns.items[found.place];
     if (!*column && table->reader->like && table->header) {
-        rb_text_note(text, NULL, "there is no column %s for --%s", RB_SHOWN(name), option);
+        RB_NOTE_AT(text, NULL, "there is no column %s for --%s", RB_SHOWN(name), option);
         return ROWBIN_OK;
     }
     RB_REQUIRE_AT(text, table->header, error, *column,
@@ -152,25 +115,31 @@ static void ignore_margins(rb_table *table) {
         }
         if (table->header && c == first && column->filled) {
             column->role = RB_ROLE_IGNORED;
-            rb_text_note(&reader->text, NULL,
-                         "column %" PRId64 " has no name, and is left out as row names", c);
+            RB_NOTE_AT(&reader->text, NULL,
+                       "column %" PRId64 " has no name, and is left out as row names", c);
         } else if (!column->filled && (table->header || c < first || (c > last && !reader->like))) {
             column->role = RB_ROLE_IGNORED;
-            rb_text_note(&reader->text, NULL, "column %" PRId64 " is empty, and is left out", c);
+            RB_NOTE_AT(&reader->text, NULL, "column %" PRId64 " is empty, and is left out", c);
         }
     }
 }
 
 static rowbin_status match_training_names(finder *finder, rowbin_error *error) {
     const rb_reader *reader = finder->table->reader;
+    rb_column *columns = finder->table->columns.items;
+    bool *is_taken = finder->names.is_taken.items;
+    for (int64_t c = 0; c < finder->table->width; c++) {
+        is_taken[c] = columns[c].role != RB_ROLE_NONE;
+    }
     for (int64_t f = 0; f < reader->like->features; f++) {
         rb_span name = rb_string_at(reader->like->names->columns, f);
-        match found;
-        RB_TRY(match_name(finder, name, true, &found, error));
-        RB_REQUIRE_AT(&reader->text, finder->table->header, error, found.column,
+        rb_match found;
+        RB_TRY(rb_matcher_find(&finder->names, name, &found, error));
+        RB_REQUIRE_AT(&reader->text, finder->table->header, error, found.place >= 0,
                       "the training set's feature %s is not among the columns", RB_SHOWN(name));
-        found.column->role = RB_ROLE_FEATURE;
-        found.column->feature = f;
+        is_taken[found.place] = true;
+        columns[found.place].role = RB_ROLE_FEATURE;
+        columns[found.place].feature = f;
     }
     reader->dataset->features = reader->like->features;
     return ROWBIN_OK;
@@ -187,8 +156,8 @@ static rowbin_status take_first_as_label(rb_table *table, bool matched_by_name,
     }
     for (; rival; rival = next_free(table, rival)) {
         if (rb_find_word(name_of(table, rival - table->columns.items), "label|target") >= 0) {
-            rb_text_note(&table->reader->text, NULL, "%s is a feature unless --label names it",
-                         RB_TITLE(table, rival));
+            RB_NOTE_AT(&table->reader->text, NULL, "%s is a feature unless --label names it",
+                       RB_TITLE(table, rival));
         }
     }
     return ROWBIN_OK;
@@ -203,8 +172,8 @@ static rowbin_status take_rest_as_features(rb_table *table, rowbin_error *error)
             column->feature = (*features)++;
         } else {
             column->role = RB_ROLE_IGNORED;
-            rb_text_note(&reader->text, NULL, "%s is not in the training set, and is dropped",
-                         RB_TITLE(table, column));
+            RB_NOTE_AT(&reader->text, NULL, "%s is not in the training set, and is dropped",
+                       RB_TITLE(table, column));
         }
     }
     RB_REQUIRE_AT(&reader->text, table->rows[0], error,
@@ -222,7 +191,7 @@ static rowbin_status assign_roles(finder *finder, rowbin_error *error) {
     bool has_labels = !table->is_side_file && rb_expects_labels(options);
     RB_REQUIRE(error, has_labels || like || !options->label.text,
                "--label and --no-labels contradict each other");
-    RB_TRY(index_names(finder, error));
+    RB_TRY(rb_matcher_fill(&finder->names, rb_strings_of(&table->names), error));
     RB_TRY(
         assign_one(finder, "label", has_labels ? options->label.text : NULL, RB_ROLE_LABEL, error));
     RB_TRY(assign_one(finder, "weight", options->weight.text, RB_ROLE_WEIGHT, error));
@@ -255,12 +224,11 @@ static bool holds_text(const rb_table *table, const rb_column *column) {
 }
 
 rowbin_status rb_table_assign_roles(rb_table *table, rowbin_error *error) {
-    finder finder = {.table = table};
+    finder finder = {
+        .table = table,
+        .names = {.keys.ignored = WORD_BREAKS, .watch = table->reader->text.request->watch}};
     rowbin_status status = assign_roles(&finder, error);
-    rb_dictionary_free(&finder.keys);
-    free(finder.first.items);
-    free(finder.next.items);
-    free(finder.room.items);
+    rb_matcher_free(&finder.names);
     free(finder.list.items);
     free(finder.unquoted.items);
     RB_TRY(status);

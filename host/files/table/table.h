@@ -1,4 +1,4 @@
-// CSV and TSV. The whole text is held, and goes through these steps in turn.
+// A CSV or TSV file, whose whole text is held, and the steps that it goes through in turn.
 #pragma once
 
 #include "host/files/reader.h"
@@ -27,10 +27,11 @@ typedef struct rb_table {
     bool is_side_file; // all numbers, and seldom more than one column
     char separator;
     int64_t width;
-    RB_LIST(const char *) records; // neither empty nor comments
-    const char *commented_header;  // as NumPy writes one; may be NULL
-    const char *header;            // may be NULL
-    const char **rows;             // the records that hold data
+    RB_LIST(const char *) records;    // neither empty nor comments
+    RB_LIST(const char *) empty_rows; // whose fields are all empty
+    const char *commented_header;     // as NumPy writes one; may be NULL
+    const char *header;               // may be NULL
+    const char **rows;                // the records that hold data
     int64_t row_count;
     RB_LIST(rb_column) columns;
     rb_name_list names; // of the columns, if there is a header
@@ -42,12 +43,14 @@ rowbin_status rb_table_split(rb_table *table, rowbin_error *error);
 rowbin_status rb_table_survey(rb_table *table, rowbin_error *error);
 // roles.c: what each column is for, and which hold text.
 rowbin_status rb_table_assign_roles(rb_table *table, rowbin_error *error);
-// table.c: the steps above, then numbers into the dataset and text into the columns' cells.
-rowbin_status rb_table_read_cells(rb_table *table, rowbin_error *error);
-// categories.c: that text as category and class numbers.
+// rows.c: numbers into the dataset, and text into the columns' cells.
+rowbin_status rb_table_parse_rows(const rb_table *table, rowbin_error *error);
+// categories.c: that text as categories, classes and queries.
 rowbin_status rb_table_encode(rb_table *table, rb_column *column, rowbin_error *error);
 
 void rb_table_free(rb_table *table);
+
+const rb_column *rb_column_for(const rb_table *table, rb_role role); // the first, or NULL
 
 static inline rb_cells rb_cells_of(const rb_table *table, const char *record) {
     return (rb_cells){

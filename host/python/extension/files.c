@@ -6,13 +6,10 @@
 #include "host/files/save.h"
 #include "host/files/stage.h"
 
-enum { BYTES_BETWEEN_SIGNALS = 16 << 20 };
-
 // The file code calls back on this thread, without the GIL. An exception stays set until it
 // returns.
 typedef struct caller {
     PyObject *read, *notes;
-    int64_t bytes_seen;
 } caller;
 
 static int64_t read_from_python(void *source, char *to, int64_t room) {
@@ -39,20 +36,6 @@ static void keep_note(void *user, const char *message) {
         Py_DECREF(note);
     }
     PyGILState_Release(gil);
-}
-
-// Looks for Ctrl-C now and then, and whenever a read was interrupted and so got no further.
-static bool should_go_on(void *user, int64_t bytes, int64_t total) {
-    caller *caller = user;
-    int64_t before = caller->bytes_seen;
-    caller->bytes_seen = bytes;
-    if (bytes != before && bytes / BYTES_BETWEEN_SIGNALS == before / BYTES_BETWEEN_SIGNALS) {
-        return true;
-    }
-    PyGILState_STATE gil = PyGILState_Ensure();
-    bool go_on = !PyErr_Occurred() && PyErr_CheckSignals() == 0;
-    PyGILState_Release(gil);
-    return go_on;
 }
 
 static PyObject *raise_file_error(const rowbin_error *error, int cause) {
@@ -93,8 +76,12 @@ static PyObject *stage(PyObject *module, PyObject *args) {
     handle context, like = {0};
     caller caller = {0};
     rb_file_options options = {0};
-    rb_read_request request = {
-        .source = &caller, .options = &options, .listener = {keep_note, should_go_on, &caller}};
+    rowbin_error error = {0};
+    rb_watch watch = rb_watch_start(should_stop, NULL, &error);
+    rb_read_request request = {.source = &caller,
+                               .options = &options,
+                               .listener = {.note = keep_note, .user = &caller},
+                               .watch = &watch};
     PyObject *triples, *binner;
     if (!PyArg_ParseTuple(args, "O&yOO!OO!", as_context, &context, &request.name, &caller.read,
                           &PyTuple_Type, &triples, &binner, &PyList_Type, &caller.notes) ||
@@ -104,7 +91,6 @@ static PyObject *stage(PyObject *module, PyObject *args) {
     request.read = caller.read == Py_None ? NULL : read_from_python;
     rb_staged staged = {.api = context.api, .context = context.object, .binner = like.object};
     rb_dataset dataset = {0};
-    rowbin_error error = {0};
     PyThreadState *thread = begin_call();
     rowbin_status status = rb_read_for(&staged, &request, &dataset, &error);
     int cause = errno;
@@ -131,9 +117,10 @@ static PyObject *digest_and_save(PyObject *module, PyObject *args) {
         !read_named_arrays(pairs, &state)) {
         return NULL;
     }
-    rb_arrays arrays = {context.api, context.object, state.arrays, state.count};
-    rb_digests digests;
     rowbin_error error;
+    rb_watch watch = rb_watch_start(should_stop, NULL, &error);
+    rb_arrays arrays = {context.api, context.object, state.arrays, state.count, &watch};
+    rb_digests digests;
     PyThreadState *thread = begin_call();
     rowbin_status status =
         path ? rb_save(arrays, path, &digests, &error) : rb_digest(arrays, &digests, &error);

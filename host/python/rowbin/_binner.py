@@ -32,7 +32,7 @@ class _Tables(NamedTuple):
 
 def _sampling(sample_rows: int | None, seed: int) -> tuple[int, int]:
     every_row = -1
-    rows = optional_count("sample_rows", sample_rows) or every_row
+    rows = integer("sample_rows", 0 if sample_rows is None else sample_rows, least=0) or every_row
     return rows, integer("seed", seed, least=0, most=2**64 - 1)
 
 
@@ -90,9 +90,9 @@ class Binner:
     ) -> Self:
         """Finds LightGBM's bins for an array, a sparse matrix, a list of rows or a data frame.
 
-        Above `sample_rows` (None: no limit) it reads only `Binner.sampled_rows`. `absent` is what
-        a sparse matrix leaves out: "zero" or "missing". `categorical` lists features, by number or
-        column name, whose values are categories; a frame's text columns always are.
+        Above `sample_rows` (None or 0: no limit) it reads only `Binner.sampled_rows`. `absent` is
+        what a sparse matrix leaves out: "zero" or "missing". `categorical` lists features, by
+        number or column name, whose values are categories; a frame's text columns always are.
         """
         matrix, names = _frames.named(X)
         listed = [categorical] if isinstance(categorical, int | str) else categorical

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Callable, Iterable
 from typing import IO, Any, TypeAlias
 
@@ -103,20 +104,27 @@ def stage(
         raise TypeError(f"path is a {type(path).__name__}, but must be a path or an open file")
     target = resolve(device)
     notes: list[str] = []
-    fitted, bins, metadata = _core.stage(
-        target.context,
-        name,
-        read,
-        _option_triples(options),
-        binner._handle_for(target) if binner else None,
-        notes,
+    try:
+        fitted, bins, metadata = _core.stage(
+            target.context,
+            name,
+            read,
+            _option_triples(options),
+            binner._handle_for(target) if binner else None,
+            notes,
+        )
+    except BaseException as failure:  # a note may say why it failed, or took so long
+        for note in notes:
+            failure.add_note(note)
+        raise
+    staged = Staged.__new__(Staged)  # the parts belong together, and checking would copy them
+    vars(staged).update(
+        binner=binner or Binner._adopt(fitted, target),
+        bins=Bins._adopt(bins, target),
+        metadata=Metadata._adopt(metadata, target),
+        notes=tuple(notes),
     )
-    return Staged(
-        binner or Binner._adopt(fitted, target),
-        Bins._adopt(bins, target),
-        Metadata._adopt(metadata, target),
-        tuple(notes),
-    )
+    return staged
 
 
 def _check_format(header: dict[str, str]) -> None:
@@ -128,6 +136,13 @@ def _check_format(header: dict[str, str]) -> None:
             f"it has format version {version}, but rowbin {_core.RELEASE} reads up to {newest}; "
             "upgrade rowbin"
         )
+
+
+def _tensor_of(file: Any, key: str) -> Any:
+    dtype = file.get_slice(key).get_dtype()
+    if not re.fullmatch(r"[IU](8|16|32|64)|F(32|64)", dtype):
+        raise ValueError(f"its tensor {key!r} is {dtype}, which rowbin never stores")
+    return file.get_tensor(key)
 
 
 def _check_digests(header: dict[str, str], arrays: dict[str, Any]) -> None:
@@ -154,7 +169,7 @@ def load(path: _Path, device: object = "auto") -> Staged:
         with safetensors.safe_open(name, framework="numpy") as file:
             header = file.metadata() or {}
             _check_format(header)
-            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+            arrays = {key: _tensor_of(file, key) for key in file.keys()}  # noqa: SIM118
         _check_digests(header, arrays)
         return Staged(
             Binner.from_state(arrays),
