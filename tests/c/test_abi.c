@@ -42,7 +42,7 @@ Test(abi, an_unknown_field_that_is_set_is_refused) {
     newer[sizeof known + 7] = 1;
     rowbin_context *other;
     REFUSED(api->context_create((void *)newer, &other, &error), ROWBIN_UNSUPPORTED, "sets byte 39",
-            "first 16");
+            "first 32");
 }
 
 Test(abi, an_output_struct_is_filled_up_to_its_size) {
