@@ -2,7 +2,7 @@
 
 #include "kernels/contents/contents.h"
 #include "plugin/element.h"
-#include "plugin/feed.h"
+#include "plugin/pieces.h"
 
 static int64_t find_bad_on_host(rb_vector vector, rb_index_rule rule) {
     rule.holds_start = rule.holds_end = true;
@@ -22,15 +22,16 @@ static rowbin_status find_bad(rb_call *call, rb_vector vector, rb_index_rule rul
     const struct rb_held *mark = call->held;
     rb_fault *fault;
     RB_TRY(rb_fault_create(call, &fault));
-    rb_feed feed = {0};
-    int64_t step = rb_feed_rows(rb_vector_as_column(vector));
-    for (int64_t first = 0; first < vector.length; first += step) {
-        rb_vector piece; // one longer than a step, so that every two neighbours meet in a piece
-        RB_TRY(rb_feed_vector(call, &feed, rb_vector_slice(vector, first, step + 1), &piece));
+    rb_pieces pieces = rb_pieces_of_matrix(rb_vector_as_column(vector));
+    pieces.overlap = 1; // so that every two neighbours meet in a piece
+    while (rb_next_piece(call, &pieces)) {
+        const int64_t first = pieces.piece.first_row;
+        const rb_vector piece = rb_matrix_column(pieces.piece.dense, 0);
         rule.holds_start = first == 0;
         rule.holds_end = first + piece.length == vector.length;
         RB_TRY(rb_find_bad_index(call, piece, rule, first, fault));
     }
+    RB_TRY(pieces.status);
     RB_TRY(rb_fault_read(call, fault, bad));
     rb_call_release_to(call, mark);
     return ROWBIN_OK;

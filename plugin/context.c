@@ -19,6 +19,13 @@ static bool avx2_is_usable(uint32_t flags) {
 #endif
 }
 
+// ROWBIN_SMALL_PIECES=1 lets small inputs, and the CPU build, go the way of a large upload.
+static void choose_pieces(rb_device *device) {
+    const char *setting = secure_getenv("ROWBIN_SMALL_PIECES");
+    device->always_uploads = setting && strcmp(setting, "1") == 0;
+    device->piece_bytes = device->always_uploads ? 16 << 10 : 128 << 20;
+}
+
 static rowbin_status open_device(rb_device *device, const rowbin_context_options *options,
                                  rowbin_error *error) {
     // Threads inherit the floating-point mode, so they are started from within a call.
@@ -28,6 +35,7 @@ static rowbin_status open_device(rb_device *device, const rowbin_context_options
     device->should_stop = options->should_stop;
     device->should_stop_data = options->should_stop_data;
     device->avx2 = avx2_is_usable(options->flags);
+    choose_pieces(device);
     return rb_device_open(device, options->device, error);
 }
 

@@ -33,6 +33,16 @@ RB_INLINE int64_t rb_vector_index(rb_vector vector, int64_t i) {
                                     : ((const int64_t *)vector.data)[i * vector.stride];
 }
 
+// The same from memory that may be rewritten, for an index that is checked and then used: the
+// compiler cannot load it a second time.
+RB_INLINE int64_t rb_index_once(rb_vector vector, int64_t i) {
+    int64_t index = rb_vector_index(vector, i);
+#ifndef __CUDA_ARCH__
+    __asm__("" : "+r"(index));
+#endif
+    return index;
+}
+
 RB_INLINE double rb_vector_real(rb_vector vector, int64_t i) {
     return rb_load_real(vector.data, vector.dtype, i * vector.stride);
 }

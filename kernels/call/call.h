@@ -16,6 +16,8 @@ typedef struct rb_device {
     rowbin_should_stop *should_stop;
     void *should_stop_data;
     bool avx2;
+    bool always_uploads; // for tests: a CPU treats ingested input as a GPU does the host's
+    int64_t piece_bytes; // of an upload
     char description[128];
     // CUDA only.
     int multiprocessors;
@@ -47,6 +49,11 @@ rb_parallel(rb_call *call, int64_t count, int64_t grain, rb_task *task, void *jo
 
 // For a long serial loop: fails if the host wants the call to stop.
 static inline rowbin_status rb_check_stop(rb_call *call) { return rb_watch_status(&call->watch); }
+
+// The same for step `i` of a loop whose steps are too short to ask in each.
+static inline rowbin_status rb_check_stop_at(rb_call *call, int64_t i) {
+    return (i & 0xffff) == 0xffff ? rb_check_stop(call) : ROWBIN_OK;
+}
 
 // Comes before changes that must not be left half made.
 static inline void rb_stop_watching(rb_call *call) { call->watch.should_stop = NULL; }

@@ -34,6 +34,10 @@ void rb_describe(rowbin_error *error, rowbin_status status, const char *format, 
 
 #define RB_REQUIRE_GIVEN(error, pointer) RB_REQUIRE(error, pointer, "%s is NULL", #pointer)
 
+// For what must hold unless another thread has rewritten an input since it was last read.
+#define RB_REQUIRE_UNCHANGED(error, condition, name)                                               \
+    RB_REQUIRE(error, condition, "%s changed during the call", name)
+
 #define RB_REQUIRE_WITHIN(error, what, value, limit)                                               \
     RB_REQUIRE_AS(ROWBIN_OVER_LIMIT, error, (value) <= (limit),                                    \
                   "%" PRId64 " %s are over the limit of %" PRId64, (int64_t)(value), what,         \

@@ -12,7 +12,8 @@
 struct rb_sorter {
     int64_t features;
     uint32_t *counts;   // [features]
-    uint32_t *gathered; // how many of the group's keys are in keys[0]
+    uint32_t *gathered; // how many keys the group has given, and then whether that was wrong
+    int64_t capacity;   // of `keys` and `owners`
     void *keys[2];
     uint32_t *owners[2]; // each key's feature, counted from the group's first
     void *cub_scratch;
@@ -31,14 +32,14 @@ constexpr int64_t BITMAP_BYTES = 1 << 25; // for all warps that look for repeate
 struct RowShares {
     int64_t per_row, count;
 
-    explicit RowShares(const rb_sample &sample)
+    explicit RowShares(const rb_piece &sample)
         : per_row(1 + sample.columns.length / (sample.row_ptr.length - 1) / WARP_ENTRIES),
           count(per_row * sample.count) {}
 
     // Calls visit(entry, column, is_first_in_row) for this lane's entries of a share.
     template <class Visit>
-    __device__ void for_each_entry(const rb_sample &sample, int64_t share, Visit visit) const {
-        rb_range row = share < count ? rb_sampled_entries(&sample, share / per_row) : rb_range{};
+    __device__ void for_each_entry(const rb_piece &sample, int64_t share, Visit visit) const {
+        rb_range row = share < count ? rb_piece_entries(&sample, share / per_row) : rb_range{};
         for (int64_t entry = row.begin + share % per_row * WARP + lane_id(); entry < row.end;
              entry += per_row * WARP) {
             visit(entry, rb_vector_index(sample.columns, entry), entry == row.begin);
@@ -49,28 +50,28 @@ struct RowShares {
 // ---- Counting -----------------------------------------------------------------------------------
 
 // Neighbouring threads take neighbouring columns.
-__global__ void count_dense(rb_sample sample, uint32_t *counts) {
+__global__ void count_dense(rb_piece sample, uint32_t *counts) {
     const int64_t columns = sample.dense.columns;
     for (int64_t task = grid_thread(); task < rb_ceil_div(sample.count, COUNTED_ROWS) * columns;
          task += grid_stride()) {
         int64_t column = task % columns, first = task / columns * COUNTED_ROWS;
         uint32_t count = 0;
         for (int64_t i = first; i < rb_min(first + COUNTED_ROWS, sample.count); i++) {
-            count += rb_matrix_real(sample.dense, rb_sampled_row(&sample, i), column) != 0;
+            count += rb_matrix_real(sample.dense, rb_piece_row(&sample, i), column) != 0;
         }
         atomicAdd(&counts[column], count);
     }
 }
 
 // Rows whose columns rise can hold no repeat.
-__global__ void count_csr(rb_sample sample, RowShares shares, int64_t features, uint32_t *counts,
+__global__ void count_csr(rb_piece sample, RowShares shares, int64_t features, uint32_t *counts,
                           uint32_t *any_unsorted, rb_fault *fault) {
     bool unsorted = false;
     for (int64_t thread = grid_thread(); thread < shares.count * WARP; thread += grid_stride()) {
         shares.for_each_entry(
             sample, thread / WARP, [&](int64_t entry, int64_t column, bool first) {
                 if (column < 0 || column >= features) {
-                    rb_fault_note(fault, sample.first_entry + entry);
+                    rb_fault_note(fault, entry);
                     return;
                 }
                 atomicAdd(&counts[column], 1);
@@ -84,7 +85,7 @@ __global__ void count_csr(rb_sample sample, RowShares shares, int64_t features, 
 
 // For unsorted rows. Each block is one warp with a bitmap of the features, which it sets as it
 // walks a row in order, and then clears.
-__global__ void find_repeats(rb_sample sample, int64_t features, uint32_t *bitmaps,
+__global__ void find_repeats(rb_piece sample, int64_t features, uint32_t *bitmaps,
                              rb_fault *fault) {
     uint32_t *seen = bitmaps + blockIdx.x * rb_ceil_div(features, 32);
     auto column_at = [&](int64_t entry, rb_range entries) -> int {
@@ -92,13 +93,13 @@ __global__ void find_repeats(rb_sample sample, int64_t features, uint32_t *bitma
         return column >= 0 && column < features ? column : -1;
     };
     for (int64_t i = blockIdx.x; i < sample.count; i += gridDim.x) {
-        rb_range entries = rb_sampled_entries(&sample, i);
+        rb_range entries = rb_piece_entries(&sample, i);
         for (int64_t first = entries.begin; first < entries.end; first += WARP) {
             int column = column_at(first + lane_id(), entries);
             bool leads = __ffs(__match_any_sync(ALL_LANES, column)) - 1 == lane_id();
             uint32_t bit = 1u << (column & 31);
             if (column >= 0 && (!leads || atomicOr(&seen[column / 32], bit) & bit)) {
-                rb_fault_note(fault, sample.first_entry + first + lane_id());
+                rb_fault_note(fault, first + lane_id());
             }
             __syncwarp();
         }
@@ -111,7 +112,7 @@ __global__ void find_repeats(rb_sample sample, int64_t features, uint32_t *bitma
     }
 }
 
-rowbin_status check_unsorted_rows(rb_call *call, const rb_sample &sample, int64_t features,
+rowbin_status check_unsorted_rows(rb_call *call, const rb_piece &sample, int64_t features,
                                   rb_fault *fault) {
     const int64_t bytes = rb_ceil_div(features, 32) * sizeof(uint32_t);
     const int64_t warps =
@@ -141,11 +142,13 @@ __device__ uint32_t claim(uint32_t *gathered, uint32_t count) {
 
 __device__ void put(const rb_sorter &sorter, int key_bytes, uint32_t place, double value,
                     int64_t owner) {
-    rb_store_bits(sorter.keys[0], key_bytes, place, rb_key_of(value, key_bytes));
-    sorter.owners[0][place] = static_cast<uint32_t>(owner);
+    if (place < sorter.capacity) { // a rewritten input can give more keys than were counted
+        rb_store_bits(sorter.keys[0], key_bytes, place, rb_key_of(value, key_bytes));
+        sorter.owners[0][place] = static_cast<uint32_t>(owner);
+    }
 }
 
-__global__ void gather_dense(rb_sample sample, rb_sorter sorter, int key_bytes) {
+__global__ void gather_dense(rb_piece sample, rb_sorter sorter, int key_bytes) {
     constexpr int TILE = THREADS * GATHERED_ELEMENTS;
     const uint32_t columns = sample.dense.columns;
     for (int64_t tile = int64_t{blockIdx.x} * TILE; tile < sample.count * columns;
@@ -157,7 +160,7 @@ __global__ void gather_dense(rb_sample sample, rb_sorter sorter, int key_bytes) 
 #pragma unroll
         for (int k = 0; k < GATHERED_ELEMENTS; k++) {
             int64_t i = first_row + (first + k * THREADS) / columns;
-            values[k] = i < sample.count ? rb_matrix_real(sample.dense, rb_sampled_row(&sample, i),
+            values[k] = i < sample.count ? rb_matrix_real(sample.dense, rb_piece_row(&sample, i),
                                                           (first + k * THREADS) % columns)
                                          : 0;
             count += values[k] != 0;
@@ -172,8 +175,9 @@ __global__ void gather_dense(rb_sample sample, rb_sorter sorter, int key_bytes) 
     }
 }
 
-// A warp walks its share twice: to count its keys, and to write them.
-__global__ void gather_csr(rb_sample sample, RowShares shares, rb_sorter sorter, int key_bytes,
+// A warp walks its share twice: to count its keys, and to write them. It fills just the places that
+// it claimed, even if the second walk differs.
+__global__ void gather_csr(rb_piece sample, RowShares shares, rb_sorter sorter, int key_bytes,
                            rb_range features) {
     for (int64_t thread = grid_thread(); thread - threadIdx.x < shares.count * WARP;
          thread += grid_stride()) {
@@ -187,18 +191,50 @@ __global__ void gather_csr(rb_sample sample, RowShares shares, rb_sorter sorter,
         uint32_t count = 0;
         for_each_key([&](int64_t, int64_t) { count++; });
         uint32_t place = claim(sorter.gathered, count);
+        const uint32_t end = place + count;
         for_each_key([&](int64_t entry, int64_t owner) {
-            put(sorter, key_bytes, place++, rb_vector_real(sample.values, entry), owner);
+            if (place != end) {
+                put(sorter, key_bytes, place++, rb_vector_real(sample.values, entry), owner);
+            }
         });
+        while (place != end) {
+            put(sorter, key_bytes, place++, 0, 0);
+        }
     }
 }
 
 // ---- Sorting ------------------------------------------------------------------------------------
 
+// Whether each feature has as many of the sorted keys as were counted. The owners mean something
+// only if the total is right.
+__global__ void check_runs(rb_sorter sorter, const uint32_t *owners, int64_t count,
+                           int64_t first_feature) {
+    if (sorter.gathered[0] != count) {
+        sorter.gathered[1] = 1;
+        return;
+    }
+    for (int64_t i = grid_thread(); i < count; i += grid_stride()) {
+        const uint32_t owner = owners[i];
+        if (i > 0 && owners[i - 1] == owner) {
+            continue;
+        }
+        const int64_t end = i + sorter.counts[first_feature + owner];
+        if (end == i || end > count || owners[end - 1] != owner ||
+            (end < count && owners[end] == owner)) {
+            sorter.gathered[1] = 1;
+        }
+    }
+}
+
+struct Sorted {
+    const void *keys;
+    const uint32_t *owners;
+};
+
 // With no scratch, only finds how much is needed.
 template <class Key>
 rowbin_status sort_as(rb_call *call, rb_sorter *sorter, uint32_t count, int owner_bits,
-                      const void **sorted) {
+                      Sorted *sorted) {
     cub::DoubleBuffer<Key> keys(static_cast<Key *>(sorter->keys[0]),
                                 static_cast<Key *>(sorter->keys[1]));
     cub::DoubleBuffer<uint32_t> owners(sorter->owners[0], sorter->owners[1]);
@@ -208,12 +244,12 @@ rowbin_status sort_as(rb_call *call, rb_sorter *sorter, uint32_t count, int owne
     RB_CUDA(call, cub::DeviceRadixSort::SortPairs(sorter->cub_scratch, by_owner, owners, keys,
                                                   count, 0, owner_bits, stream_of(call)));
     sorter->cub_bytes = max(by_key, by_owner);
-    *sorted = keys.Current();
+    *sorted = {keys.Current(), owners.Current()};
     return ROWBIN_OK;
 }
 
 rowbin_status sort_keys(rb_call *call, rb_sorter *sorter, int key_bytes, int64_t count,
-                        int64_t features, const void **sorted) {
+                        int64_t features, Sorted *sorted) {
     int owner_bits = 64 - __builtin_clzll(rb_max(features - 1, 1));
     return key_bytes == 4 ? sort_as<uint32_t>(call, sorter, count, owner_bits, sorted)
                           : sort_as<uint64_t>(call, sorter, count, owner_bits, sorted);
@@ -223,13 +259,13 @@ rowbin_status sort_keys(rb_call *call, rb_sorter *sorter, int key_bytes, int64_t
 
 rowbin_status rb_sorter_create(rb_call *call, int64_t rows, int64_t features, rb_sorter **created) {
     uint32_t *counts;
-    RB_TRY(RB_SCRATCH(call, features + 1, &counts));
+    RB_TRY(RB_SCRATCH(call, features + 2, &counts));
     RB_TRY(RB_HOST_SCRATCH(call, 1, created));
-    **created = {features, counts, counts + features, {}, {}, nullptr, 0};
-    return rb_set_bytes(call, counts, 0, (features + 1) * sizeof *counts);
+    **created = {features, counts, counts + features, 0, {}, {}, nullptr, 0};
+    return rb_set_bytes(call, counts, 0, (features + 2) * sizeof *counts);
 }
 
-rowbin_status rb_sorter_count(rb_call *call, rb_sorter *sorter, const rb_sample *piece,
+rowbin_status rb_sorter_count(rb_call *call, rb_sorter *sorter, const rb_piece *piece,
                               rb_fault *fault) {
     if (!piece->is_csr) {
         int64_t tasks = rb_ceil_div(piece->count, COUNTED_ROWS) * sorter->features;
@@ -250,14 +286,14 @@ rowbin_status rb_sorter_count(rb_call *call, rb_sorter *sorter, const rb_sample 
     return ROWBIN_OK;
 }
 
-rowbin_status rb_sorter_totals(rb_call *call, const rb_sorter *sorter, int32_t *totals) {
+rowbin_status rb_sorter_totals(rb_call *call, rb_sorter *sorter, int32_t *totals) {
     return rb_copy(call, totals, sorter->counts, sorter->features * sizeof *totals);
 }
 
 // One allocation, since each large one is slow to make and to free.
 rowbin_status rb_sorter_reserve(rb_call *call, rb_sorter *sorter, int key_bytes, int64_t group_keys,
                                 int64_t feature_keys) {
-    const void *unused;
+    Sorted unused;
     RB_TRY(sort_keys(call, sorter, key_bytes, group_keys, sorter->features, &unused));
     const size_t room = rb_round_up(group_keys, 64), side = room * (key_bytes + sizeof(uint32_t));
     char *memory;
@@ -267,10 +303,11 @@ rowbin_status rb_sorter_reserve(rb_call *call, rb_sorter *sorter, int key_bytes,
         sorter->owners[i] = reinterpret_cast<uint32_t *>(memory + i * side + room * key_bytes);
     }
     sorter->cub_scratch = memory + 2 * side;
+    sorter->capacity = group_keys;
     return ROWBIN_OK;
 }
 
-rowbin_status rb_sorter_gather(rb_call *call, rb_sorter *sorter, const rb_sample *piece,
+rowbin_status rb_sorter_gather(rb_call *call, rb_sorter *sorter, const rb_piece *piece,
                                const rb_group *group) {
     if (piece->is_csr) {
         const RowShares shares(*piece);
@@ -283,10 +320,15 @@ rowbin_status rb_sorter_gather(rb_call *call, rb_sorter *sorter, const rb_sample
 }
 
 rowbin_status rb_sorter_sort(rb_call *call, rb_sorter *sorter, const rb_group *group) {
-    const int64_t count = rb_group_offset(group, group->features.end);
-    const void *sorted;
+    const int64_t count = rb_group_offset(group, group->runs.end);
+    Sorted sorted;
+    uint32_t is_wrong;
     RB_TRY(sort_keys(call, sorter, group->key_bytes, count,
                      group->features.end - group->features.begin, &sorted));
+    RB_TRY(launch(call, check_runs, grid_for(call, count), *sorter, sorted.owners, count,
+                  group->features.begin));
+    RB_TRY(rb_copy(call, &is_wrong, sorter->gathered + 1, sizeof is_wrong));
+    RB_REQUIRE_UNCHANGED(call->error, !is_wrong, "features");
     RB_TRY(rb_set_bytes(call, sorter->gathered, 0, sizeof *sorter->gathered));
-    return rb_copy(call, group->keys, sorted, count * group->key_bytes);
+    return rb_copy(call, group->keys, sorted.keys, count * group->key_bytes);
 }

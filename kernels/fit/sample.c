@@ -1,19 +1,19 @@
 #include "kernels/fit/sample.h"
 
-enum { TASK_WEIGHT = 1 << 15, FEATURE_WEIGHT = 16 }; // in keys
+enum { TASK_WEIGHT = 1 << 15, RUN_WEIGHT = 16 }; // in keys
 
-typedef struct weighted_run {
+typedef struct weighted_task {
     const rb_group *group;
     rb_task *task;
     void *job;
-} weighted_run;
+} weighted_task;
 
-static int64_t weight_before(const rb_group *group, int64_t feature) {
-    return rb_group_offset(group, feature) + (feature - group->features.begin) * FEATURE_WEIGHT;
+static int64_t weight_before(const rb_group *group, int64_t run) {
+    return rb_group_offset(group, run) + (run - group->runs.begin) * RUN_WEIGHT;
 }
 
-static int64_t first_feature_from(const rb_group *group, int64_t weight) {
-    int64_t low = group->features.begin, high = group->features.end;
+static int64_t first_run_from(const rb_group *group, int64_t weight) {
+    int64_t low = group->runs.begin, high = group->runs.end;
     while (low < high) {
         int64_t middle = (low + high) / 2;
         if (weight_before(group, middle) < weight) {
@@ -25,13 +25,13 @@ static int64_t first_feature_from(const rb_group *group, int64_t weight) {
     return low;
 }
 
-static void run_features(void *job, int64_t begin, int64_t end, int worker) {
-    const weighted_run *run = job;
-    run->task(run->job, first_feature_from(run->group, begin), first_feature_from(run->group, end),
-              worker);
+static void do_runs(void *job, int64_t begin, int64_t end, int worker) {
+    const weighted_task *weighted = job;
+    weighted->task(weighted->job, first_run_from(weighted->group, begin),
+                   first_run_from(weighted->group, end), worker);
 }
 
-rowbin_status rb_for_features(rb_call *call, const rb_group *group, rb_task *task, void *job) {
-    return rb_parallel(call, weight_before(group, group->features.end), TASK_WEIGHT, run_features,
-                       &(weighted_run){group, task, job});
+rowbin_status rb_for_runs(rb_call *call, const rb_group *group, rb_task *task, void *job) {
+    return rb_parallel(call, weight_before(group, group->runs.end), TASK_WEIGHT, do_runs,
+                       &(weighted_task){group, task, job});
 }

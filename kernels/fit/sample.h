@@ -1,34 +1,11 @@
-// The sample that a fit reads, and the keys that its values are sorted as.
+// The keys that the values of a fit's sample are sorted as. Each stored CSR entry gives a key, and
+// so does each dense element that is not zero.
 #pragma once
 
-#include "kernels/arrays/matrix.h"
-#include "kernels/arrays/row_wise.h"
+#include "kernels/arrays/piece.h"
 #include "kernels/call/call.h"
 
 RB_BEGIN_C
-
-// Sampled rows, where the device can read them. Each stored CSR entry gives a key, and so does each
-// dense element that is not zero.
-typedef struct rb_sample {
-    bool is_csr;
-    rb_matrix dense;
-    rb_vector row_ptr, columns, values;
-    int64_t first_entry; // the row_ptr value at which `columns` and `values` begin
-    const int32_t *rows; // NULL means the first `count`
-    int64_t count;
-} rb_sample;
-
-RB_INLINE int64_t rb_sampled_row(const rb_sample *sample, int64_t i) {
-    return sample->rows ? sample->rows[i] : i;
-}
-
-// Where sampled row `i` lies in `columns` and `values`.
-RB_INLINE rb_range rb_sampled_entries(const rb_sample *sample, int64_t i) {
-    int64_t row = rb_sampled_row(sample, i);
-    rb_range entries = {rb_vector_index(sample->row_ptr, row) - sample->first_entry,
-                        rb_vector_index(sample->row_ptr, row + 1) - sample->first_entry};
-    return entries;
-}
 
 // A key is a float32, or a float64 if that cannot hold the dtype, as an unsigned integer of the
 // same order. NaN comes last.
@@ -52,17 +29,18 @@ RB_INLINE double rb_value_of(uint64_t key, int key_bytes) {
     return rb_double_from_bits(key ^ (((key >> 63) - 1) | 0x8000000000000000));
 }
 
-// Consecutive features whose keys are sorted together. Its pointers are into host memory.
+// Consecutive features whose keys are sorted together. Those that have keys each have a run of
+// them, and runs are numbered across all groups. Its pointers are into host memory.
 typedef struct rb_group {
-    rb_range features;
-    const int64_t *starts; // for every feature, how many keys come before its own
+    rb_range features, runs;
+    const int64_t *starts; // for every run, how many keys come before its own
     void *keys;
     int key_bytes;
 } rb_group;
 
-// Where a feature's keys begin among the group's.
-RB_INLINE int64_t rb_group_offset(const rb_group *group, int64_t feature) {
-    return group->starts[feature] - group->starts[group->features.begin];
+// Where a run begins among the group's keys.
+RB_INLINE int64_t rb_group_offset(const rb_group *group, int64_t run) {
+    return group->starts[run] - group->starts[group->runs.begin];
 }
 
 typedef struct rb_keys {
@@ -71,13 +49,13 @@ typedef struct rb_keys {
     int64_t count;
 } rb_keys;
 
-RB_INLINE rb_keys rb_group_keys(const rb_group *group, int64_t feature) {
-    rb_keys keys = {(char *)group->keys + rb_group_offset(group, feature) * group->key_bytes,
-                    group->key_bytes, group->starts[feature + 1] - group->starts[feature]};
+RB_INLINE rb_keys rb_group_keys(const rb_group *group, int64_t run) {
+    rb_keys keys = {(char *)group->keys + rb_group_offset(group, run) * group->key_bytes,
+                    group->key_bytes, group->starts[run + 1] - group->starts[run]};
     return keys;
 }
 
-// Runs a task on ranges of the group's features that hold about equally many keys.
-rowbin_status rb_for_features(rb_call *call, const rb_group *group, rb_task *task, void *job);
+// Runs a task on ranges of the group's runs that hold about equally many keys.
+rowbin_status rb_for_runs(rb_call *call, const rb_group *group, rb_task *task, void *job);
 
 RB_END_C

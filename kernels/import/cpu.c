@@ -69,6 +69,13 @@ RB_INLINE int64_t feature_of(const search *search, int64_t slot) {
     return near[0] + rb_feature_of_slot(&between, slot);
 }
 
+static void find_landmarks(void *job, int64_t begin, int64_t end, int worker) {
+    const search *search = job;
+    for (int64_t i = begin; i < end; i++) {
+        search->landmarks[i] = (int32_t)rb_feature_of_slot(&search->bins, i << search->shift);
+    }
+}
+
 static rowbin_status set_landmarks(rb_call *call, search *search) {
     const rb_row_wise *bins = &search->bins;
     while (bins->slots >> search->shift > rb_min(bins->features, bins->value_count)) {
@@ -76,10 +83,7 @@ static rowbin_status set_landmarks(rb_call *call, search *search) {
     }
     int64_t count = (bins->slots >> search->shift) + 2;
     RB_TRY(RB_SCRATCH(call, count, &search->landmarks));
-    for (int64_t i = 0; i < count; i++) {
-        search->landmarks[i] = (int32_t)rb_feature_of_slot(bins, i << search->shift);
-    }
-    return ROWBIN_OK;
+    return rb_parallel(call, count, TASK_VALUES, find_landmarks, search);
 }
 
 static void check_sparse_rows(void *job, int64_t begin, int64_t end, int worker) {

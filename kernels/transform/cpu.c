@@ -14,20 +14,33 @@ rowbin_status rb_bin_matrix(rb_call *call, rb_bin_table table, rb_matrix x, void
                        &(rb_matrix_binning){table, x, out, bytes, tally});
 }
 
-static void excuse_row_starts(void *binning, int64_t begin, int64_t end, int worker) {
-    const rb_entry_binning *job = binning;
-    int64_t descents = 0;
+static void copy_row_starts(void *binning, int64_t begin, int64_t end, int worker) {
+    const rb_entry_binning job = *(const rb_entry_binning *)binning;
     for (int64_t row = begin; row < end; row++) {
-        descents += rb_descends_into_row(&job->table, &job->entries, row);
+        rb_copy_row_start(&job.piece, &job.entries, row);
     }
-    rb_add_to(&job->tally->descents, -descents);
 }
 
-rowbin_status rb_mark_entries(rb_call *call, rb_bin_table table, rb_entries entries,
-                              rb_vector values, rb_tally *tally) {
-    rb_entry_binning job = {table, entries, values, tally};
+static void check_row_starts(void *binning, int64_t begin, int64_t end, int worker) {
+    const rb_entry_binning *job = binning;
+    int64_t descents = 0, falls = 0;
+    for (int64_t row = begin; row < end; row++) {
+        descents += rb_descends_into_row(&job->entries, row);
+        falls += rb_row_ends_early(&job->entries, row);
+    }
+    rb_add_to(&job->tally->descents, -descents);
+    rb_add_to(&job->tally->falls, falls);
+}
+
+rowbin_status rb_mark_entries(rb_call *call, rb_bin_table table, rb_piece piece, rb_entries entries,
+                              rb_tally *tally) {
+    rb_entry_binning job = {table, piece, entries, tally};
     RB_TRY(rb_parallel(call, entries.count, TASK_ENTRIES, RB_PICK_ISA(call, rb_bin_entries), &job));
-    return rb_parallel(call, entries.rows, TASK_ENTRIES / 4, excuse_row_starts, &job);
+    for (int64_t i = TASK_ENTRIES; i < entries.count; i += TASK_ENTRIES) {
+        tally->descents += rb_descends_at(&entries, i); // between two tasks
+    }
+    RB_TRY(rb_parallel(call, entries.rows + 1, TASK_ENTRIES, copy_row_starts, &job));
+    return rb_parallel(call, entries.rows, TASK_ENTRIES / 4, check_row_starts, &job);
 }
 
 // ---- Sorting ------------------------------------------------------------------------------------
@@ -74,7 +87,7 @@ static void sort_rows(void *sorting, int64_t begin, int64_t end, int worker) {
         int64_t first = rb_first_entry(&job.table, &job.entries, row);
         int64_t count = rb_first_entry(&job.table, &job.entries, row + 1) - first;
         for (int64_t i = first; i < first + count; i++) {
-            job.keys[i] = (uint64_t)rb_vector_index(job.entries.columns, i) << 32 | (uint64_t)i;
+            job.keys[i] = (uint64_t)job.entries.columns[i] << 32 | (uint64_t)i;
         }
         const uint64_t *sorted = sort_keys(job.keys + first, job.spare + first, count);
         for (int64_t i = 0; i < count; i++) {
@@ -132,9 +145,9 @@ RB_INLINE int64_t fill_row(const placing *job, rb_range row, int64_t at) {
     int64_t filled = 0;
     for (int64_t i = row.begin;; i++) {
         const rb_feature_rule *rule =
-            i < row.end ? &table->rules[rb_vector_index(job->entries.columns, i)] : NULL;
+            i < row.end ? rb_shared_rule(table, job->entries.columns[i]) : NULL;
         for (; filled < (rule ? rule->filled_before : table->filled_count); filled++) {
-            const rb_feature_rule *absent = &table->rules[table->filled[filled]];
+            const rb_feature_rule *absent = rb_shared_rule(table, table->filled[filled]);
             rb_put_value(&job->to, at++, rb_mark_of(absent, absent->absent_bin));
         }
         if (!rule) {

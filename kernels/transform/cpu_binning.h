@@ -17,8 +17,8 @@ typedef struct rb_matrix_binning {
 
 typedef struct rb_entry_binning {
     rb_bin_table table;
+    rb_piece piece;
     rb_entries entries;
-    rb_vector values;
     rb_tally *tally;
 } rb_entry_binning;
 

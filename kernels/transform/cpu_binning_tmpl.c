@@ -109,7 +109,7 @@ RB_INLINE void scatter(void *out, int bytes, int64_t at, int64_t stride, const i
 // Gives how many of the bins a sparse row stores.
 RB_INLINE int bin_column(const rb_matrix_binning *job, bool is_wide, rb_matrix tile,
                          int64_t first_row, int64_t feature) {
-    const rb_feature_rule rule = job->table.rules[feature];
+    const rb_feature_rule rule = rb_rule_of(&job->table, feature);
     const int count = (int)tile.rows;
     numbers x;
     int32_t bins[BATCH];
@@ -163,19 +163,19 @@ typedef struct batch {
     int64_t at[BATCH];
 } batch;
 
-RB_INLINE bool find_rules(const rb_entry_binning *job, rb_dtype index, batch *batch,
-                          rb_tally *tally) {
+RB_INLINE bool find_rules(const rb_entry_binning *job, rb_dtype index, batch *batch) {
     const rb_bin_table table = job->table;
-    rb_entries entries = job->entries;
-    entries.columns.dtype = index;
-    for (int i = 0; i < batch->count; i++) {
-        int64_t column = rb_vector_index(entries.columns, batch->first + i);
+    int32_t *copies = job->entries.columns + batch->first;
+    rb_vector columns = rb_vector_slice(job->piece.columns, batch->first, batch->count);
+    columns.dtype = index;
+    for (int i = 0; i < columns.length; i++) {
+        int64_t column = rb_index_once(columns, i);
         if (column < 0 || column >= table.features) {
             rb_fault_note(&job->tally->bad_entry, batch->first + i);
             return false;
         }
-        tally->descents += rb_descends_at(&entries, batch->first + i);
-        batch->rules[i] = &table.rules[column];
+        copies[i] = (int32_t)column;
+        batch->rules[i] = rb_shared_rule(&table, column);
         __builtin_prefetch(batch->rules[i]);
     }
     return true;
@@ -216,18 +216,19 @@ RB_INLINE void mark_batch(const rb_entry_binning *job, bool is_wide, batch *batc
                           rb_tally *tally) {
     const rb_bin_table table = job->table;
     rb_mark *marks = job->entries.marks + batch->first;
-    gather(rb_vector_slice(job->values, batch->first, batch->count), is_wide, &batch->x);
+    const int32_t *columns = job->entries.columns + batch->first;
+    gather(rb_vector_slice(job->piece.values, batch->first, batch->count), is_wide, &batch->x);
     narrow_batch(table.bounds, is_wide, batch);
     for (int i = 0; i < batch->count; i++) {
         batch->at[i] +=
             search_run(table.bounds, is_wide, batch->at[i], number(&batch->x, is_wide, i));
     }
     for (int i = 0; i < batch->count; i++) {
-        const rb_feature_rule *rule = batch->rules[i];
-        int32_t bin = rb_bin_at(&table, rule, (int32_t)(batch->at[i] - rule->first_bound),
+        const rb_feature_rule rule = rb_rule_of(&table, columns[i]);
+        int32_t bin = rb_bin_at(&table, &rule, (int32_t)(batch->at[i] - rule.first_bound),
                                 isnan(number(&batch->x, is_wide, i)));
-        rb_mark mark = rb_mark_of(rule, bin);
-        tally->gain += rb_gain_of(rule, mark);
+        rb_mark mark = rb_mark_of(&rule, bin);
+        tally->gain += rb_gain_of(&rule, mark);
         marks[i] = mark;
     }
 }
@@ -238,8 +239,8 @@ void RB_ISA(rb_bin_entries)(void *binning, int64_t begin, int64_t end, int worke
     batch batch;
     for (batch.first = begin; batch.first < end; batch.first += BATCH) {
         batch.count = (int)rb_min(BATCH, end - batch.first);
-        if (!(job->entries.columns.dtype == RB_INT32 ? find_rules(job, RB_INT32, &batch, &tally)
-                                                     : find_rules(job, RB_INT64, &batch, &tally))) {
+        if (!(job->piece.columns.dtype == RB_INT32 ? find_rules(job, RB_INT32, &batch)
+                                                   : find_rules(job, RB_INT64, &batch))) {
             return;
         }
         if (job->table.is_wide) {
@@ -247,6 +248,9 @@ void RB_ISA(rb_bin_entries)(void *binning, int64_t begin, int64_t end, int worke
         } else {
             mark_batch(job, false, &batch, &tally);
         }
+    }
+    for (int64_t i = begin + 1; i < end; i++) {
+        tally.descents += rb_descends_at(&job->entries, i);
     }
     rb_add_to(&job->tally->gain, tally.gain);
     rb_add_to(&job->tally->descents, tally.descents);

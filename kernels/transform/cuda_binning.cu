@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(MATRIX_THREADS)
     const int feature = first_feature + lane_id() % width;
     const int warp = threadIdx.x / WARP, warps = MATRIX_THREADS / WARP;
 
-    const rb_feature_rule rule = table.rules[feature];
+    const rb_feature_rule rule = rb_rule_of(&table, feature);
     const Number *bounds = static_cast<const Number *>(table.bounds) + rule.first_bound;
     const int part = (rule.bound_count + PARTS - 1) / PARTS;
     Number *lasts = reinterpret_cast<Number *>(shared) + lane_id();
@@ -123,27 +123,39 @@ rowbin_status launch_bin_matrix(rb_call *call, rb_bin_table table, rb_matrix x, 
 
 // Neighbouring entries have unrelated features, so each thread searches through the caches.
 template <class Number>
-__global__ void mark_entries(rb_bin_table table, rb_entries entries, rb_vector values,
+__global__ void mark_entries(rb_bin_table table, rb_piece piece, rb_entries entries,
                              rb_tally *tally) {
-    int gain = 0, descents = 0;
+    int gain = 0;
     for (int64_t i = grid_thread(); i < entries.count; i += grid_stride()) {
-        const int64_t column = rb_vector_index(entries.columns, i);
-        const Number value = static_cast<Number>(rb_vector_real(values, i));
+        const int64_t column = rb_index_once(piece.columns, i);
+        const Number value = static_cast<Number>(rb_vector_real(piece.values, i));
         if (column < 0 || column >= table.features) {
             rb_fault_note(&tally->bad_entry, i);
             break;
         }
-        const rb_feature_rule rule = table.rules[column];
+        const rb_feature_rule rule = rb_rule_of(&table, column);
         rb_mark mark = rb_mark_of(&rule, rb_find_bin(&table, IS_WIDE<Number>, &rule, value));
         entries.marks[i] = mark;
         gain += rb_gain_of(&rule, mark);
+        entries.columns[i] = static_cast<int32_t>(column);
+    }
+    for (int64_t row = grid_thread(); row <= entries.rows; row += grid_stride()) {
+        rb_copy_row_start(&piece, &entries, row);
+    }
+    add_to(&tally->gain, gain);
+}
+
+__global__ void check_order(rb_entries entries, rb_tally *tally) {
+    int descents = 0, falls = 0;
+    for (int64_t i = grid_thread(); i < entries.count; i += grid_stride()) {
         descents += rb_descends_at(&entries, i);
     }
     for (int64_t row = grid_thread(); row < entries.rows; row += grid_stride()) {
-        descents -= rb_descends_into_row(&table, &entries, row);
+        descents -= rb_descends_into_row(&entries, row);
+        falls += rb_row_ends_early(&entries, row);
     }
-    add_to(&tally->gain, gain);
     add_to(&tally->descents, descents);
+    add_to(&tally->falls, falls);
 }
 
 } // namespace
@@ -157,10 +169,11 @@ rowbin_status rb_bin_matrix(rb_call *call, rb_bin_table table, rb_matrix x, void
     }
 }
 
-rowbin_status rb_mark_entries(rb_call *call, rb_bin_table table, rb_entries entries,
-                              rb_vector values, rb_tally *tally) {
+rowbin_status rb_mark_entries(rb_call *call, rb_bin_table table, rb_piece piece, rb_entries entries,
+                              rb_tally *tally) {
     // Several entries a thread, which keeps the atomic additions few.
     Grid grid = grid_for(call, rb_ceil_div(rb_max(entries.count, entries.rows), 16));
-    return launch(call, table.is_wide ? mark_entries<double> : mark_entries<float>, grid, table,
-                  entries, values, tally);
+    RB_TRY(launch(call, table.is_wide ? mark_entries<double> : mark_entries<float>, grid, table,
+                  piece, entries, tally));
+    return launch(call, check_order, grid, entries, tally);
 }

@@ -22,7 +22,7 @@ int bits_to_count(int64_t count) { return 64 - __builtin_clzll(count); }
 __global__ void make_keys(rb_bin_table table, rb_entries entries, int column_bits, uint64_t *keys,
                           int32_t *origins) {
     for_each_entry(table, entries, [&](int64_t row, int64_t i) {
-        keys[i] = row << column_bits | rb_vector_index(entries.columns, i);
+        keys[i] = row << column_bits | entries.columns[i];
         origins[i] = static_cast<int32_t>(i);
     });
 }
@@ -35,7 +35,7 @@ __global__ void gather_sorted(rb_entries entries, const uint64_t *keys, const in
         if (i > 0 && keys[i] == keys[i - 1]) {
             rb_fault_note(fault, origin);
         }
-        columns[i] = static_cast<int32_t>(rb_vector_index(entries.columns, origin));
+        columns[i] = entries.columns[origin];
         marks[i] = entries.marks[origin];
     }
 }
@@ -75,21 +75,21 @@ __global__ void place_entries(Placing job) {
         return;
     }
     for_each_entry(job.table, job.entries, [&](int64_t row, int64_t i) {
-        int64_t feature = rb_vector_index(job.entries.columns, i);
-        place(i, row * fills + job.table.rules[feature].filled_before);
+        int64_t feature = job.entries.columns[i];
+        place(i, row * fills + rb_shared_rule(&job.table, feature)->filled_before);
     });
 }
 
 __global__ void place_fills(Placing job) {
     const int64_t fills = job.table.filled_count;
-    auto column = [&](int64_t i) { return rb_vector_index(job.entries.columns, i); };
+    auto column = [&](int64_t i) { return job.entries.columns[i]; };
     for (int64_t fill = grid_thread(); fill < job.entries.rows * fills; fill += grid_stride()) {
         const int64_t row = fill / fills, feature = job.table.filled[fill % fills];
         const int64_t first = rb_first_entry(&job.table, &job.entries, row);
         const int64_t past = rb_first_entry(&job.table, &job.entries, row + 1);
         const int64_t before = last_not_above(feature, first - 1, past - 1, column);
         if (before < first || column(before) != feature) {
-            const rb_feature_rule *rule = &job.table.rules[feature];
+            const rb_feature_rule *rule = rb_shared_rule(&job.table, feature);
             rb_put_value(&job.to, job.gains[before + 1] + fill, rb_mark_of(rule, rule->absent_bin));
         }
     }

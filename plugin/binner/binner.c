@@ -50,28 +50,24 @@ rowbin_status rb_check_bounds(const double *bounds, int64_t count, int64_t featu
     return ROWBIN_OK;
 }
 
-rowbin_status rb_check_bin_count(int64_t bins, int64_t feature, rowbin_error *error) {
-    RB_REQUIRE_AS(ROWBIN_OVER_LIMIT, error, bins <= ROWBIN_MAX_BINS,
-                  "feature %" PRId64 " has %" PRId64 " bins, over the limit of %d", feature, bins,
-                  ROWBIN_MAX_BINS);
-    return ROWBIN_OK;
-}
-
-static void find_missing_bins(const rowbin_binner *binner, int32_t *missing_bins) {
+static rowbin_status find_missing_bins(rb_call *call, const rowbin_binner *binner,
+                                       int32_t *missing_bins) {
     const int32_t *offsets = rb_part_data(binner, RB_FEATURE_OFFSETS);
     const double *edges = rb_part_data(binner, RB_EDGES);
     const uint8_t *is_categorical = rb_part_data(binner, RB_IS_CATEGORICAL);
     for (int64_t f = 0; f < binner->features; f++) {
+        RB_TRY(rb_check_stop_at(call, f));
         int32_t last = offsets[f + 1] - 1;
         missing_bins[f] = is_categorical[f] ? 0 : isnan(edges[last]) ? last - offsets[f] : -1;
     }
+    return ROWBIN_OK;
 }
 
 rowbin_status rb_publish_binner(rb_call *call, const rowbin_binner *draft, rowbin_binner **binner) {
     RB_TRY(rb_check_categories_are_named(draft, call->error));
     rb_buffer *missing_bins;
     RB_TRY(rb_host_buffer_create(call, draft->features * sizeof(int32_t), &missing_bins));
-    find_missing_bins(draft, missing_bins->data);
+    RB_TRY(find_missing_bins(call, draft, missing_bins->data));
 
     rowbin_binner *published = malloc(sizeof *published);
     RB_REQUIRE_ALLOCATED(call->error, published, sizeof *published);

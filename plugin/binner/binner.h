@@ -49,7 +49,12 @@ rowbin_status rb_publish_binner(rb_call *call, const rowbin_binner *draft, rowbi
 rowbin_status rb_check_bounds(const double *bounds, int64_t count, int64_t feature,
                               rowbin_error *error);
 
-rowbin_status rb_check_bin_count(int64_t bins, int64_t feature, rowbin_error *error);
+static inline rowbin_status rb_check_bin_count(int64_t bins, int64_t feature, rowbin_error *error) {
+    RB_REQUIRE_AS(ROWBIN_OVER_LIMIT, error, bins <= ROWBIN_MAX_BINS,
+                  "feature %" PRId64 " has %" PRId64 " bins, over the limit of %d", feature, bins,
+                  ROWBIN_MAX_BINS);
+    return ROWBIN_OK;
+}
 
 // The bin that holds a number, among bounds that end with +inf.
 static inline int32_t rb_bin_holding(const double *bounds, double value) {

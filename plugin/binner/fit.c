@@ -1,12 +1,12 @@
 // Fitting a binner. The backend sorts the sample's values, a group of features at a time so that
 // scratch stays bounded, and the host's threads cut each feature's sorted values into bins.
+#include "kernels/arrays/row_wise.h"
 #include "kernels/fit/sorter.h"
 #include "plugin/binner/cut.h"
 #include "plugin/binner/names.h"
 #include "plugin/binner/options.h"
-#include "plugin/binner/pieces.h"
-#include "plugin/contents.h"
 #include "plugin/context.h"
+#include "plugin/pieces.h"
 #include "plugin/slots.h"
 
 typedef struct fit {
@@ -15,8 +15,11 @@ typedef struct fit {
     rb_pieces sample;
     rb_sorter *sorter;
     rb_group group;
-    // For each feature. Its edges wait in `loose_edges` until all features know their bin counts.
     uint8_t *is_categorical;
+    // For each run, which is to say each feature that has keys: wide data has few. Its edges wait
+    // in `loose_edges` until all features know their bin counts.
+    int64_t runs;
+    int32_t *run_features;
     int64_t *key_starts, *edge_starts;
     rb_cut *cuts;
     double *loose_edges;
@@ -27,39 +30,51 @@ typedef struct fit {
 static rowbin_status mark_categorical(rb_call *call, fit *fit, rowbin_binner *draft) {
     rb_vector listed =
         rb_vector_of(fit->options.categorical, RB_INT32, fit->options.categorical_count);
-    rb_call on_host = {.error = call->error};
-    RB_TRY(rb_check_range(&on_host, listed, "categorical", 0, draft->features - 1));
     RB_TRY(rb_add_part(call, draft, RB_IS_CATEGORICAL, draft->features, &fit->is_categorical));
     memset(fit->is_categorical, false, draft->features);
     for (int64_t i = 0; i < listed.length; i++) {
-        fit->is_categorical[fit->options.categorical[i]] = true;
+        int64_t f = rb_index_once(listed, i);
+        RB_REQUIRE(call->error, f >= 0 && f < draft->features,
+                   "categorical[%" PRId64 "] is %" PRId64
+                   ", but must be at least 0 and below %" PRId64,
+                   i, f, draft->features);
+        fit->is_categorical[f] = true;
     }
     return ROWBIN_OK;
 }
 
 static rowbin_status open_sample(rb_call *call, fit *fit) {
-    int64_t count = rb_sample_size(&fit->options, fit->x.rows);
-    int32_t *rows = NULL;
+    fit->sample = rb_pieces_of(fit->x);
+    const int64_t count = fit->sample.count = rb_sample_size(&fit->options, fit->x.rows);
     if (count < fit->x.rows) {
+        int32_t *rows;
         RB_TRY(RB_HOST_SCRATCH(call, count, &rows));
-        rb_draw_rows(fit->options.seed, fit->x.rows, count, rows);
+        RB_TRY(rb_draw_rows(call, fit->options.seed, fit->x.rows, count, rows));
+        fit->sample.rows = rows;
     }
-    RB_TRY(rb_pieces_open(call, &fit->x, rows, count, &fit->sample));
     return rb_sorter_create(call, count, fit->x.features, &fit->sorter);
 }
 
 static rowbin_status count_keys(rb_call *call, fit *fit, int32_t *counts) {
     rb_fault *fault;
-    int64_t bad;
-    rb_sample piece;
     RB_TRY(rb_fault_create(call, &fault));
-    for (int64_t first = 0; first < fit->sample.count; first += piece.count) {
-        RB_TRY(rb_piece_at(call, &fit->sample, first, (rb_range){0, fit->x.features}, &piece));
-        RB_TRY(rb_sorter_count(call, fit->sorter, &piece, fault));
+    while (rb_next_piece(call, &fit->sample)) {
+        int64_t bad;
+        RB_TRY(rb_sorter_count(call, fit->sorter, &fit->sample.piece, fault));
+        RB_TRY(rb_fault_read(call, fault, &bad));
+        if (bad >= 0) {
+            return rb_refuse_piece_entry(call, &fit->sample, bad);
+        }
     }
-    RB_TRY(rb_fault_read(call, fault, &bad));
-    return bad >= 0 ? rb_refuse_entry(call, &fit->x, rb_entry_of(&fit->sample, bad))
-                    : rb_sorter_totals(call, fit->sorter, counts);
+    RB_TRY(fit->sample.status);
+    RB_TRY(rb_sorter_totals(call, fit->sorter, counts));
+    for (int64_t f = 0; f < fit->x.features; f++) {
+        RB_TRY(rb_check_stop_at(call, f));
+        RB_REQUIRE_UNCHANGED(call->error, counts[f] >= 0 && counts[f] <= fit->sample.count,
+                             "features");
+        fit->runs += counts[f] > 0;
+    }
+    return ROWBIN_OK;
 }
 
 // How many keys to sort at a time. Each group costs a pass over the sample, so aim for eight at
@@ -69,64 +84,74 @@ static int64_t group_size(int64_t keys, bool is_csr) {
     return rb_min(rb_clamp(keys / 8, is_csr ? 1 << 21 : 1 << 23, 1 << 25), keys);
 }
 
-// Finds each feature's place among the keys and the edges, and makes room for them.
+// Finds each run's place among the keys and the edges, and makes room for them.
 static rowbin_status make_room(rb_call *call, fit *fit, const int32_t *counts,
                                int64_t *group_keys) {
-    const int64_t features = fit->x.features;
+    const int64_t runs = fit->runs;
     int64_t most_keys = 0;
-    RB_TRY(RB_HOST_SCRATCH(call, features + 1, &fit->key_starts));
-    RB_TRY(RB_HOST_SCRATCH(call, features + 1, &fit->edge_starts));
+    RB_TRY(RB_HOST_SCRATCH(call, runs, &fit->run_features));
+    RB_TRY(RB_HOST_SCRATCH(call, runs + 1, &fit->key_starts));
+    RB_TRY(RB_HOST_SCRATCH(call, runs + 1, &fit->edge_starts));
     fit->key_starts[0] = fit->edge_starts[0] = 0;
-    for (int64_t f = 0; f < features; f++) {
-        fit->key_starts[f + 1] = fit->key_starts[f] + counts[f];
-        fit->edge_starts[f + 1] =
-            fit->edge_starts[f] + rb_most_edges(counts[f], fit->is_categorical[f], &fit->options);
+    for (int32_t f = 0, run = 0; run < runs; f++) {
+        RB_TRY(rb_check_stop_at(call, f));
+        if (counts[f] == 0) {
+            continue;
+        }
+        fit->run_features[run] = f;
+        fit->key_starts[run + 1] = fit->key_starts[run] + counts[f];
+        fit->edge_starts[run + 1] =
+            fit->edge_starts[run] + rb_most_edges(counts[f], fit->is_categorical[f], &fit->options);
         fit->tally_length = rb_max(fit->tally_length, fit->is_categorical[f] * (counts[f] + 1LL));
         most_keys = rb_max(most_keys, counts[f]);
+        run++;
     }
-    *group_keys = rb_max(group_size(fit->key_starts[features], fit->x.is_csr), most_keys);
+    *group_keys = rb_max(group_size(fit->key_starts[runs], fit->x.is_csr), most_keys);
     int key_bytes = rb_key_bytes(fit->x.is_csr ? fit->x.values.dtype : fit->x.dense.dtype);
     fit->group = (rb_group){.starts = fit->key_starts, .key_bytes = key_bytes};
-    RB_TRY(RB_HOST_SCRATCH(call, features, &fit->cuts));
-    RB_TRY(RB_HOST_SCRATCH(call, fit->edge_starts[features], &fit->loose_edges));
+    RB_TRY(RB_HOST_SCRATCH(call, runs, &fit->cuts));
+    RB_TRY(RB_HOST_SCRATCH(call, fit->edge_starts[runs], &fit->loose_edges));
     RB_TRY(RB_HOST_SCRATCH(call, rb_pool_threads(call->device->pool) * fit->tally_length,
                            &fit->tallies));
     return rb_sorter_reserve(call, fit->sorter, key_bytes, *group_keys, most_keys);
 }
 
-static void cut_features(void *job, int64_t begin, int64_t end, int worker) {
-    const fit *fit = job;
-    const rb_group *group = &fit->group;
+static rb_cut cut_keys(const fit *fit, rb_keys keys, bool is_categorical, rb_category *tally,
+                       double *edges) {
     bool others_are_nan = fit->x.is_csr && fit->options.flags & ROWBIN_ABSENT_IS_MISSING;
-    for (int64_t f = begin; f < end; f++) {
-        rb_column column = rb_column_of(rb_group_keys(group, f), fit->sample.count, others_are_nan);
-        double *edges = fit->loose_edges + fit->edge_starts[f];
-        fit->cuts[f] = fit->is_categorical[f]
-                           ? rb_cut_categorical(&column, &fit->options,
-                                                fit->tallies + worker * fit->tally_length, edges)
-                           : rb_cut_numeric(&column, &fit->options, edges);
+    rb_column column = rb_column_of(keys, fit->sample.count, others_are_nan);
+    return is_categorical ? rb_cut_categorical(&column, &fit->options, tally, edges)
+                          : rb_cut_numeric(&column, &fit->options, edges);
+}
+
+static void cut_runs(void *job, int64_t begin, int64_t end, int worker) {
+    const fit *fit = job;
+    for (int64_t run = begin; run < end; run++) {
+        fit->cuts[run] = cut_keys(
+            fit, rb_group_keys(&fit->group, run), fit->is_categorical[fit->run_features[run]],
+            fit->tallies + worker * fit->tally_length, fit->loose_edges + fit->edge_starts[run]);
     }
 }
 
 static rowbin_status cut_group(rb_call *call, fit *fit) {
-    rb_sample piece;
-    for (int64_t first = 0; first < fit->sample.count; first += piece.count) {
-        RB_TRY(rb_piece_at(call, &fit->sample, first, fit->group.features, &piece));
-        RB_TRY(rb_sorter_gather(call, fit->sorter, &piece, &fit->group));
+    rb_group *group = &fit->group;
+    group->features = fit->sample.columns = (rb_range){fit->run_features[group->runs.begin],
+                                                       fit->run_features[group->runs.end - 1] + 1};
+    while (rb_next_piece(call, &fit->sample)) {
+        RB_TRY(rb_sorter_gather(call, fit->sorter, &fit->sample.piece, group));
     }
-    RB_TRY(rb_sorter_sort(call, fit->sorter, &fit->group));
-    RB_TRY(rb_for_features(call, &fit->group, cut_features, fit));
-    return ROWBIN_OK;
+    RB_TRY(fit->sample.status);
+    RB_TRY(rb_sorter_sort(call, fit->sorter, group));
+    return rb_for_runs(call, group, cut_runs, fit);
 }
 
 static rowbin_status cut_groups(rb_call *call, fit *fit, int64_t group_keys) {
     const struct rb_held *mark = call->held;
     RB_TRY(rb_host_scratch(call, group_keys * fit->group.key_bytes, &fit->group.keys));
-    for (rb_range *features = &fit->group.features; features->end < fit->x.features;) {
-        features->begin = features->end;
-        while (features->end < fit->x.features &&
-               rb_group_offset(&fit->group, features->end + 1) <= group_keys) {
-            features->end++;
+    for (rb_range *runs = &fit->group.runs; runs->end < fit->runs;) {
+        runs->begin = runs->end;
+        while (runs->end < fit->runs && rb_group_offset(&fit->group, runs->end + 1) <= group_keys) {
+            runs->end++;
         }
         RB_TRY(cut_group(call, fit));
     }
@@ -134,35 +159,73 @@ static rowbin_status cut_groups(rb_call *call, fit *fit, int64_t group_keys) {
     return ROWBIN_OK;
 }
 
+// The bins of every feature that has no keys.
+typedef struct blank {
+    rb_cut cut;
+    double edges[2];
+} blank;
+
 typedef struct packing {
     const fit *fit;
-    const int32_t *offsets;
+    blank blanks[2]; // numeric, then categorical
+    int32_t *offsets;
     double *edges;
 } packing;
+
+static int64_t first_run_from(const fit *fit, int64_t feature) {
+    int64_t run = 0;
+    for (int64_t past = fit->runs; run < past;) {
+        int64_t middle = (run + past) / 2;
+        if (fit->run_features[middle] < feature) {
+            run = middle + 1;
+        } else {
+            past = middle;
+        }
+    }
+    return run;
+}
+
+static bool is_run_of(const fit *fit, int64_t run, int64_t feature) {
+    return run < fit->runs && fit->run_features[run] == feature;
+}
 
 static void pack_edges(void *job, int64_t begin, int64_t end, int worker) {
     const packing *packing = job;
     const fit *fit = packing->fit;
-    for (int64_t f = begin; f < end; f++) {
-        memcpy(packing->edges + packing->offsets[f], fit->loose_edges + fit->edge_starts[f],
-               fit->cuts[f].bins * sizeof(double));
+    for (int64_t f = begin, run = first_run_from(fit, begin); f < end; f++) {
+        const double *edges = is_run_of(fit, run, f)
+                                  ? fit->loose_edges + fit->edge_starts[run++]
+                                  : packing->blanks[fit->is_categorical[f]].edges;
+        for (int32_t slot = packing->offsets[f]; slot < packing->offsets[f + 1]; slot++) {
+            packing->edges[slot] = *edges++;
+        }
     }
 }
 
-static rowbin_status add_bins(rb_call *call, const fit *fit, rowbin_binner *draft) {
-    int32_t *offsets, *omitted_bins;
-    double *edges;
-    RB_TRY(rb_add_part(call, draft, RB_FEATURE_OFFSETS, draft->features + 1, &offsets));
-    RB_TRY(rb_add_part(call, draft, RB_OMITTED_BINS, draft->features, &omitted_bins));
-    offsets[0] = 0;
-    for (int64_t f = 0; f < draft->features; f++) {
-        RB_TRY(rb_check_bin_count(fit->cuts[f].bins, f, call->error));
-        RB_REQUIRE_WITHIN(call->error, "slots", offsets[f] + fit->cuts[f].bins, ROWBIN_MAX_SLOTS);
-        offsets[f + 1] = (int32_t)(offsets[f] + fit->cuts[f].bins);
-        omitted_bins[f] = fit->cuts[f].omitted_bin;
+static rowbin_status add_bins(rb_call *call, const fit *fit, int32_t *omitted_bins,
+                              rowbin_binner *draft) {
+    packing job = {.fit = fit};
+    for (int kind = 0; kind < 2; kind++) {
+        uint32_t no_key;
+        rb_category tally;
+        job.blanks[kind].cut = cut_keys(fit, (rb_keys){&no_key, sizeof no_key, 0}, kind, &tally,
+                                        job.blanks[kind].edges);
     }
-    RB_TRY(rb_add_part(call, draft, RB_EDGES, offsets[draft->features], &edges));
-    return rb_parallel(call, draft->features, 2048, pack_edges, &(packing){fit, offsets, edges});
+    RB_TRY(rb_add_part(call, draft, RB_FEATURE_OFFSETS, draft->features + 1, &job.offsets));
+    int64_t slots = job.offsets[0] = 0;
+    for (int64_t f = 0, run = 0; f < draft->features; f++) {
+        RB_TRY(rb_check_stop_at(call, f));
+        rb_cut cut =
+            is_run_of(fit, run, f) ? fit->cuts[run++] : job.blanks[fit->is_categorical[f]].cut;
+        RB_TRY(rb_check_bin_count(cut.bins, f, call->error));
+        slots += cut.bins;
+        RB_REQUIRE_WITHIN(call->error, "slots", slots, ROWBIN_MAX_SLOTS);
+        job.offsets[f + 1] = (int32_t)slots;
+        omitted_bins[f] = cut.omitted_bin;
+    }
+    RB_TRY(rb_add_part(call, draft, RB_EDGES, slots, &job.edges));
+    return rb_parallel(call, draft->features, rb_rows_holding(1 << 18, draft->features, slots),
+                       pack_edges, &job);
 }
 
 static rowbin_status fit_binner(rb_call *call, const rowbin_features *features,
@@ -178,14 +241,14 @@ static rowbin_status fit_binner(rb_call *call, const rowbin_features *features,
     RB_TRY(mark_categorical(call, &fit, &draft));
     RB_TRY(rb_add_names(call, &draft, fit.options.names));
 
-    int32_t *counts;
+    int32_t *omitted_bins; // until they are known, their memory holds the counts of keys
     int64_t group_keys;
     RB_TRY(open_sample(call, &fit));
-    RB_TRY(RB_HOST_SCRATCH(call, fit.x.features, &counts));
-    RB_TRY(count_keys(call, &fit, counts));
-    RB_TRY(make_room(call, &fit, counts, &group_keys));
+    RB_TRY(rb_add_part(call, &draft, RB_OMITTED_BINS, draft.features, &omitted_bins));
+    RB_TRY(count_keys(call, &fit, omitted_bins));
+    RB_TRY(make_room(call, &fit, omitted_bins, &group_keys));
     RB_TRY(cut_groups(call, &fit, group_keys));
-    RB_TRY(add_bins(call, &fit, &draft));
+    RB_TRY(add_bins(call, &fit, omitted_bins, &draft));
     return rb_publish_binner(call, &draft, binner);
 }
 

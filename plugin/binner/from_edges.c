@@ -18,13 +18,17 @@ static given_feature feature_of(const rowbin_edges *given, int64_t f) {
                                (given->has_missing && given->has_missing[f])};
 }
 
-static rowbin_status check_layout(rb_call *call, const rowbin_edges *given) {
+// Points `given` to a copy of its offsets, which no other thread can rewrite once it is checked.
+static rowbin_status read_layout(rb_call *call, rowbin_edges *given) {
     rowbin_error *error = call->error;
     RB_TRY(rb_check_flags(given->flags, ROWBIN_ABSENT_IS_MISSING, error));
     RB_REQUIRE(error, given->features >= 1, "features is %" PRId64 ", but must be at least 1",
                given->features);
     RB_REQUIRE_WITHIN(error, "features", given->features, ROWBIN_MAX_FEATURES);
     RB_REQUIRE(error, given->offsets, "edges.offsets is NULL");
+    int64_t *offsets;
+    RB_TRY(RB_HOST_SCRATCH(call, given->features + 1, &offsets));
+    given->offsets = memcpy(offsets, given->offsets, (given->features + 1) * sizeof *offsets);
     int64_t total = rb_max(given->offsets[given->features], 0);
     RB_REQUIRE_WITHIN(error, "slots", total, ROWBIN_MAX_SLOTS);
     RB_REQUIRE(error, given->edges || total == 0, "edges.edges is NULL");
@@ -32,40 +36,35 @@ static rowbin_status check_layout(rb_call *call, const rowbin_edges *given) {
                             "offsets", total);
 }
 
-static rowbin_status count_slots(const rowbin_edges *given, int64_t *slots, rowbin_error *error) {
-    *slots = 0;
+static rowbin_status count_bins(const rowbin_edges *given, int32_t *offsets, rowbin_error *error) {
+    int64_t slots = offsets[0] = 0;
     for (int64_t f = 0; f < given->features; f++) {
         given_feature feature = feature_of(given, f);
         int64_t bins = feature.count + feature.lacks_infinity + feature.has_missing;
         RB_TRY(rb_check_bin_count(bins, f, error));
-        RB_TRY(rb_check_bounds(feature.bounds, feature.count, f, error));
-        *slots += bins;
+        slots += bins;
+        offsets[f + 1] = (int32_t)slots;
     }
-    RB_REQUIRE_WITHIN(error, "slots", *slots, ROWBIN_MAX_SLOTS);
+    RB_REQUIRE_WITHIN(error, "slots", slots, ROWBIN_MAX_SLOTS);
     return ROWBIN_OK;
 }
 
-// Returns the number of bins.
-static int32_t write_edges(given_feature feature, double *edges) {
-    int32_t bins = 0;
-    for (; bins < feature.count; bins++) {
-        edges[bins] = feature.bounds[bins];
+// Checks what it has written, which may not be what was counted.
+static rowbin_status write_edges(given_feature feature, int64_t f, double *edges, int64_t bins,
+                                 rowbin_error *error) {
+    const int64_t bounds = bins - feature.has_missing;
+    for (int64_t bin = 0; bin < bins; bin++) {
+        edges[bin] = bin >= bounds ? NAN : bin < feature.count ? feature.bounds[bin] : INFINITY;
     }
-    if (feature.lacks_infinity) {
-        edges[bins++] = INFINITY;
-    }
-    if (feature.has_missing) {
-        edges[bins++] = NAN;
-    }
-    return bins;
+    RB_TRY(rb_check_bounds(edges, bounds, f, error));
+    RB_REQUIRE_UNCHANGED(error, bounds > 0 && edges[bounds - 1] == INFINITY, "edges");
+    return ROWBIN_OK;
 }
 
 static rowbin_status from_edges(rb_call *call, const rowbin_edges *theirs, rowbin_binner **binner) {
     rowbin_edges given;
-    int64_t slots;
     RB_TRY(RB_READ_SIZED(call->error, &given, theirs, "edges"));
-    RB_TRY(check_layout(call, &given));
-    RB_TRY(count_slots(&given, &slots, call->error));
+    RB_TRY(read_layout(call, &given));
 
     rowbin_binner draft = {.flags = given.flags, .features = given.features};
     int32_t *offsets, *omitted_bins;
@@ -73,13 +72,13 @@ static rowbin_status from_edges(rb_call *call, const rowbin_edges *theirs, rowbi
     double *edges;
     RB_TRY(rb_add_names(call, &draft, given.names));
     RB_TRY(rb_add_part(call, &draft, RB_FEATURE_OFFSETS, given.features + 1, &offsets));
-    RB_TRY(rb_add_part(call, &draft, RB_EDGES, slots, &edges));
+    RB_TRY(count_bins(&given, offsets, call->error));
+    RB_TRY(rb_add_part(call, &draft, RB_EDGES, offsets[given.features], &edges));
     RB_TRY(rb_add_part(call, &draft, RB_IS_CATEGORICAL, given.features, &is_categorical));
     RB_TRY(rb_add_part(call, &draft, RB_OMITTED_BINS, given.features, &omitted_bins));
-    offsets[0] = 0;
     for (int64_t f = 0; f < given.features; f++) {
-        int32_t bins = write_edges(feature_of(&given, f), edges + offsets[f]);
-        offsets[f + 1] = offsets[f] + bins;
+        int32_t bins = offsets[f + 1] - offsets[f];
+        RB_TRY(write_edges(feature_of(&given, f), f, edges + offsets[f], bins, call->error));
         is_categorical[f] = false;
         omitted_bins[f] = given.flags & ROWBIN_ABSENT_IS_MISSING
                               ? bins - 1

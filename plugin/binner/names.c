@@ -23,13 +23,6 @@ static rowbin_status check_text(rowbin_strings list, const char *kind, rowbin_er
     return status;
 }
 
-// Names are in host memory even where the call has a GPU.
-static rowbin_status check_offsets(const int64_t *offsets, int64_t count, const char *name,
-                                   int64_t total, rowbin_error *error) {
-    rb_call on_host = {.error = error};
-    return rb_check_offsets(&on_host, rb_vector_of(offsets, RB_INT64, count + 1), name, total);
-}
-
 static rowbin_status add_copy(rb_call *call, rowbin_binner *draft, rb_part part, const void *from,
                               int64_t length) {
     void *to;
@@ -40,6 +33,20 @@ static rowbin_status add_copy(rb_call *call, rowbin_binner *draft, rb_part part,
     return ROWBIN_OK;
 }
 
+// Names are in host memory even where the call has a GPU.
+static rowbin_status check_offsets(const int64_t *offsets, int64_t count, const char *name,
+                                   int64_t total, rowbin_error *error) {
+    rb_call on_host = {.error = error};
+    return rb_check_offsets(&on_host, rb_vector_of(offsets, RB_INT64, count + 1), name, total);
+}
+
+static rowbin_strings list_of(const rowbin_binner *binner, rb_part offsets_part) {
+    return (rowbin_strings){rb_max(rb_part_length(binner, offsets_part) - 1, 0),
+                            rb_part_data(binner, offsets_part),
+                            rb_part_data(binner, offsets_part + 1)};
+}
+
+// It is the copies that are checked, since the caller's memory may be rewritten.
 static rowbin_status add_list(rb_call *call, rowbin_binner *draft, rb_part offsets_part,
                               rowbin_strings list, const char *kind) {
     rowbin_error *error = call->error;
@@ -49,13 +56,13 @@ static rowbin_status add_list(rb_call *call, rowbin_binner *draft, rb_part offse
     RB_REQUIRE(error, list.count > 0, "the count of %s names is %" PRId64, kind, list.count);
     RB_REQUIRE_WITHIN(error, "names", list.count, ROWBIN_MAX_SLOTS);
     RB_REQUIRE(error, list.offsets, "the offsets of the %s names are NULL", kind);
-    int64_t bytes = rb_clamp(list.offsets[list.count], 0, RB_MAX_BYTES);
-    RB_TRY(
-        check_offsets(list.offsets, list.count, RB_PART_FORMATS[offsets_part].name, bytes, error));
-    RB_REQUIRE(error, list.bytes || bytes == 0, "the bytes of the %s names are NULL", kind);
-    RB_TRY(check_text(list, kind, error));
     RB_TRY(add_copy(call, draft, offsets_part, list.offsets, list.count + 1));
-    return add_copy(call, draft, offsets_part + 1, list.bytes, bytes);
+    const int64_t *offsets = rb_part_data(draft, offsets_part);
+    int64_t bytes = rb_clamp(offsets[list.count], 0, RB_MAX_BYTES);
+    RB_TRY(check_offsets(offsets, list.count, RB_PART_FORMATS[offsets_part].name, bytes, error));
+    RB_REQUIRE(error, list.bytes || bytes == 0, "the bytes of the %s names are NULL", kind);
+    RB_TRY(add_copy(call, draft, offsets_part + 1, list.bytes, bytes));
+    return check_text(list_of(draft, offsets_part), kind, error);
 }
 
 rowbin_status rb_add_names(rb_call *call, rowbin_binner *draft, const rowbin_names *given) {
@@ -69,21 +76,18 @@ rowbin_status rb_add_names(rb_call *call, rowbin_binner *draft, const rowbin_nam
     RB_TRY(add_list(call, draft, RB_COLUMN_NAME_OFFSETS, names.columns, "column"));
     RB_TRY(add_list(call, draft, RB_CLASS_NAME_OFFSETS, names.classes, "class"));
     RB_TRY(add_list(call, draft, RB_CATEGORY_NAME_OFFSETS, names.categories, "category"));
-    if (names.first_category) {
-        RB_TRY(check_offsets(names.first_category, draft->features, "first_category",
-                             names.categories.count, error));
-    }
-    if (names.categories.count == 0) {
+    if (!names.first_category) {
+        RB_REQUIRE(error, names.categories.count == 0,
+                   "there are category names, but no first_category");
         return ROWBIN_OK;
     }
-    RB_REQUIRE(error, names.first_category, "there are category names, but no first_category");
-    return add_copy(call, draft, RB_FIRST_CATEGORY, names.first_category, draft->features + 1);
-}
-
-static rowbin_strings list_of(const rowbin_binner *binner, rb_part offsets_part) {
-    return (rowbin_strings){rb_max(rb_part_length(binner, offsets_part) - 1, 0),
-                            rb_part_data(binner, offsets_part),
-                            rb_part_data(binner, offsets_part + 1)};
+    RB_TRY(add_copy(call, draft, RB_FIRST_CATEGORY, names.first_category, draft->features + 1));
+    RB_TRY(check_offsets(rb_part_data(draft, RB_FIRST_CATEGORY), draft->features, "first_category",
+                         names.categories.count, error));
+    if (names.categories.count == 0) {
+        draft->parts[RB_FIRST_CATEGORY] = NULL;
+    }
+    return ROWBIN_OK;
 }
 
 rowbin_names rb_names_of(const rowbin_binner *binner) {

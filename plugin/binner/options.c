@@ -40,11 +40,13 @@ static uint32_t below(uint32_t random, uint32_t bound) { return (uint64_t)random
 // Deville's systematic sampling: one row from each of `count` equal stretches. Lengths are in parts
 // of a row, so that a row is `count` long and a stretch `total_rows`. A row that lies in two
 // stretches is drawn by at most one, and is as likely to be drawn as any other.
-void rb_draw_rows(uint64_t seed, int64_t total_rows, int64_t count, int32_t *rows) {
+rowbin_status rb_draw_rows(rb_call *call, uint64_t seed, int64_t total_rows, int64_t count,
+                           int32_t *rows) {
     const uint32_t row_length = (uint32_t)count, stretch = (uint32_t)total_rows;
     uint64_t state = mix(seed);
     uint32_t first = 0, behind = 0; // the stretch's first row, and how much of that lies before it
     for (int64_t i = 0, last_drawn = -1; i < count; last_drawn = rows[i++]) {
+        RB_TRY(rb_check_stop_at(call, i));
         uint64_t random = mix(state += 0x9e3779b97f4a7c15);
         uint32_t ahead = row_length - behind;
         bool takes_first = last_drawn != first && below(random >> 32, stretch - behind) < ahead;
@@ -57,6 +59,7 @@ void rb_draw_rows(uint64_t seed, int64_t total_rows, int64_t count, int32_t *row
             behind -= row_length;
         }
     }
+    return ROWBIN_OK;
 }
 
 rowbin_status rb_binner_sample_rows(int64_t total_rows, const rowbin_fit_options *given,
@@ -67,8 +70,6 @@ rowbin_status rb_binner_sample_rows(int64_t total_rows, const rowbin_fit_options
     RB_REQUIRE(error, total_rows >= 0, "total_rows is %" PRId64, total_rows);
     RB_REQUIRE_WITHIN(error, "rows", total_rows, ROWBIN_MAX_ROWS);
     *count = rb_sample_size(&options, total_rows);
-    if (rows) {
-        rb_draw_rows(options.seed, total_rows, *count, rows);
-    }
-    return ROWBIN_OK;
+    rb_call on_host = {.error = error};
+    return rows ? rb_draw_rows(&on_host, options.seed, total_rows, *count, rows) : ROWBIN_OK;
 }

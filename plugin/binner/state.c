@@ -68,7 +68,9 @@ static rowbin_status copy_offsets(rb_call *call, rb_saved saved, rb_part part, c
     RB_REQUIRE_WITHIN(call->error, what, offsets.count - 1, most);
     RB_TRY(rb_check_offsets(call, rb_view_vector(&offsets), offsets.name, spanned.count));
     *spanned_length = spanned.count;
-    return copy_part(call, saved, part, offsets.count, draft);
+    RB_TRY(copy_part(call, saved, part, offsets.count, draft));
+    rb_vector copy = rb_vector_of(rb_part_data(draft, part), offsets.dtype, offsets.count);
+    return rb_check_offsets(call, copy, offsets.name, spanned.count);
 }
 
 static bool has_part(rb_saved saved, rb_part part) {

@@ -3,12 +3,15 @@
 #include <stdlib.h>
 
 #include "kernels/device/device.h"
+#include "plugin/slots.h"
 
 // A table that is being written, in host memory.
 typedef struct builder {
     const rowbin_binner_info *binner;
     rb_bin_table table;
     rb_feature_rule *rules;
+    int64_t rule_count;
+    int32_t *rule_numbers;
     void *bounds;
     uint16_t *category_bins;
     int64_t bound_count;
@@ -62,11 +65,12 @@ static void cut_categories(const builder *builder, rb_feature_rule *rule, int bi
     append_interval(builder, rule, INFINITY, 0);
 }
 
-static void cut_features(void *job, int64_t begin, int64_t end, int worker) {
+static void cut_rules(void *job, int64_t begin, int64_t end, int worker) {
     const builder *builder = job;
     const rowbin_binner_info *binner = builder->binner;
-    for (int64_t f = begin; f < end; f++) {
-        rb_feature_rule *rule = &builder->rules[f];
+    for (int64_t number = begin; number < end; number++) {
+        rb_feature_rule *rule = &builder->rules[number];
+        const int64_t f = rule->feature;
         int bins = binner->feature_offsets[f + 1] - rule->first_slot;
         int missing_bin = binner->missing_bins[f];
         if (rule->is_categorical) {
@@ -84,73 +88,125 @@ static void cut_features(void *job, int64_t begin, int64_t end, int worker) {
     }
 }
 
-// Gives each feature room for the most bounds that it can need.
-static void begin_rules(builder *builder) {
+// The bins of a blank feature, else 0. It has one bin for all numbers, and at most an omitted one
+// for absent entries.
+RB_INLINE int blank_bins(const rowbin_binner_info *binner, int64_t f) {
+    int bins = binner->feature_offsets[f + 1] - binner->feature_offsets[f];
+    bool omits_absent = bins == 2 && binner->flags & ROWBIN_ABSENT_IS_MISSING &&
+                        binner->missing_bins[f] == 1 && binner->omitted_bins[f] == 1;
+    return bins == 1 || omits_absent ? bins : 0;
+}
+
+RB_INLINE bool repeats_blank(const rowbin_binner_info *binner, int64_t f) {
+    return f > 0 && blank_bins(binner, f) > 0 && blank_bins(binner, f) == blank_bins(binner, f - 1);
+}
+
+// Sharing costs each entry a further load, so it must at least halve the rules.
+static rowbin_status count_rules(rb_call *call, builder *builder) {
+    const rowbin_binner_info binner = *builder->binner;
+    int64_t repeats = 0;
+    for (int64_t f = 0; f < binner.features; f++) {
+        RB_TRY(rb_check_stop_at(call, f));
+        repeats += repeats_blank(&binner, f);
+    }
+    const bool shares = 2 * repeats >= binner.features;
+    builder->rule_count = binner.features - (shares ? repeats : 0);
+    RB_TRY(RB_HOST_SCRATCH(call, builder->rule_count, &builder->rules));
+    return shares ? RB_HOST_SCRATCH(call, binner.features, &builder->rule_numbers) : ROWBIN_OK;
+}
+
+// Gives the rule room for the most bounds that it can need.
+static rb_feature_rule begin_rule(builder *builder, int32_t f) {
     const rowbin_binner_info *binner = builder->binner;
-    for (int64_t f = 0; f < binner->features; f++) {
-        builder->rules[f] = (rb_feature_rule){.first_bound = builder->bound_count,
-                                              .first_slot = binner->feature_offsets[f],
-                                              .omitted_bin = binner->omitted_bins[f],
-                                              .is_categorical = binner->is_categorical[f]};
-        int64_t bins = binner->feature_offsets[f + 1] - binner->feature_offsets[f];
-        builder->bound_count += binner->is_categorical[f] ? 2 * bins : bins;
-        if (binner->is_categorical[f]) {
-            builder->most_categories = rb_max(builder->most_categories, bins);
+    rb_feature_rule rule = {.first_bound = builder->bound_count,
+                            .feature = f,
+                            .first_slot = binner->feature_offsets[f],
+                            .omitted_bin = binner->omitted_bins[f],
+                            .is_categorical = binner->is_categorical[f]};
+    int64_t bins = binner->feature_offsets[f + 1] - rule.first_slot;
+    builder->bound_count += rule.is_categorical ? 2 * bins : bins;
+    if (rule.is_categorical) {
+        builder->most_categories = rb_max(builder->most_categories, bins);
+    }
+    return rule;
+}
+
+static rowbin_status begin_rules(rb_call *call, builder *builder) {
+    const rowbin_binner_info binner = *builder->binner;
+    int32_t *numbers = builder->rule_numbers;
+    for (int32_t f = 0, number = -1; f < binner.features; f++) {
+        RB_TRY(rb_check_stop_at(call, f));
+        if (!numbers || !repeats_blank(&binner, f)) {
+            builder->rules[++number] = begin_rule(builder, f);
+        }
+        if (numbers) {
+            numbers[f] = number;
         }
     }
     builder->bound_count += RB_BOUNDS_PADDING;
+    return ROWBIN_OK;
 }
 
-static void list_filled(builder *builder, int32_t *filled) {
-    for (int32_t f = 0; f < builder->table.features; f++) {
-        builder->rules[f].filled_before = (int32_t)builder->table.filled_count;
-        if (rb_is_filled(&builder->rules[f])) {
-            filled[builder->table.filled_count++] = f;
+// No blank feature is filled, so each filled one has a rule to itself.
+static rowbin_status list_filled(rb_call *call, builder *builder) {
+    int32_t *filled;
+    RB_TRY(RB_HOST_SCRATCH(call, builder->rule_count, &filled));
+    builder->table.filled = filled;
+    for (int64_t number = 0; number < builder->rule_count; number++) {
+        RB_TRY(rb_check_stop_at(call, number));
+        rb_feature_rule *rule = &builder->rules[number];
+        rule->filled_before = (int32_t)builder->table.filled_count;
+        if (rb_is_filled(rule)) {
+            filled[builder->table.filled_count++] = rule->feature;
         }
     }
-    builder->table.filled = filled;
+    return ROWBIN_OK;
 }
 
 // Replaces the pointer at `pointer`, which is to host memory, with one that the device can read.
 static rowbin_status send(rb_call *call, void *pointer, size_t bytes) {
-    if (call->device->memory.type == ROWBIN_DEVICE_CPU) {
-        return ROWBIN_OK;
-    }
     void *on_host, *on_device;
     memcpy(&on_host, pointer, sizeof on_host);
+    if (!on_host || call->device->memory.type == ROWBIN_DEVICE_CPU) {
+        return ROWBIN_OK;
+    }
     RB_TRY(rb_scratch(call, bytes, &on_device));
     memcpy(pointer, &on_device, sizeof on_device);
     return rb_copy(call, on_device, on_host, bytes);
 }
 
-rowbin_status rb_make_bin_table(rb_call *call, const rowbin_binner_info *binner, rb_dtype dtype,
+rowbin_status rb_make_bin_table(rb_call *call, const rowbin_binner *binner,
+                                const int32_t *feature_offsets, rb_dtype dtype,
                                 rb_bin_table *table) {
-    const int64_t features = binner->features;
-    const int64_t grain = rb_rows_holding(1 << 16, features, binner->slots);
-    const bool is_wide = dtype != RB_FLOAT32 && rb_dtype_bytes(dtype) > 2;
-    builder builder = {.binner = binner};
-    RB_TRY(RB_HOST_SCRATCH(call, features, &builder.rules));
-    begin_rules(&builder);
+    rowbin_binner_info info = {.size = sizeof info};
+    builder builder = {.binner = &info};
+    RB_TRY(rb_binner_get_info(binner, &info, call->error));
+    RB_TRY(count_rules(call, &builder));
+    RB_TRY(begin_rules(call, &builder));
 
+    const int64_t rules = builder.rule_count;
+    const int64_t grain = rb_rows_holding(1 << 16, rules, builder.bound_count);
+    const bool is_wide = dtype != RB_FLOAT32 && rb_dtype_bytes(dtype) > 2;
     size_t bound_bytes = builder.bound_count * (is_wide ? sizeof(double) : sizeof(float));
     size_t category_bytes = builder.most_categories ? builder.bound_count * sizeof(uint16_t) : 0;
-    int workers = rb_pool_workers(call->device->pool, features, grain);
-    int32_t *filled;
+    int workers = rb_pool_workers(call->device->pool, rules, grain);
     RB_TRY(rb_host_scratch(call, bound_bytes, &builder.bounds));
     RB_TRY(rb_host_scratch(call, category_bytes, &builder.category_bins));
     RB_TRY(RB_HOST_SCRATCH(call, workers * builder.most_categories, &builder.sorting));
-    RB_TRY(RB_HOST_SCRATCH(call, features, &filled));
-    builder.table = (rb_bin_table){.features = features,
+    builder.table = (rb_bin_table){.features = info.features,
                                    .rules = builder.rules,
+                                   .rule_numbers = builder.rule_numbers,
+                                   .feature_offsets = feature_offsets,
                                    .bounds = builder.bounds,
                                    .is_wide = is_wide,
                                    .category_bins = builder.category_bins};
-    RB_TRY(rb_parallel(call, features, grain, cut_features, &builder));
-    list_filled(&builder, filled);
+    RB_TRY(rb_parallel(call, rules, grain, cut_rules, &builder));
+    RB_TRY(list_filled(call, &builder));
 
     *table = builder.table;
-    RB_TRY(send(call, &table->rules, features * sizeof *table->rules));
+    RB_TRY(send(call, &table->rules, rules * sizeof *table->rules));
+    RB_TRY(send(call, &table->rule_numbers, info.features * sizeof *table->rule_numbers));
     RB_TRY(send(call, &table->bounds, bound_bytes));
     RB_TRY(send(call, &table->category_bins, category_bytes));
-    return send(call, &table->filled, table->filled_count * sizeof *filled);
+    return send(call, &table->filled, table->filled_count * sizeof *table->filled);
 }

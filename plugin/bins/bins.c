@@ -30,24 +30,30 @@ int rb_least_row_ptr_bytes(int64_t value_count) {
     return value_count <= UINT16_MAX ? 2 : value_count <= UINT32_MAX ? 4 : 8;
 }
 
-static rowbin_status copy_to_buffer(rb_call *call, const int32_t *from, int64_t count,
-                                    rb_buffer **buffer) {
-    RB_TRY(rb_buffer_create(call, count * sizeof *from, buffer));
-    return rb_copy(call, (*buffer)->data, from, count * sizeof *from);
+static rowbin_status bring_to_device(rb_call *call, rb_buffer *on_host, rb_buffer **buffer) {
+    if (call->device->memory.type == ROWBIN_DEVICE_CPU) {
+        *buffer = on_host;
+        return ROWBIN_OK;
+    }
+    RB_TRY(rb_buffer_create(call, on_host->bytes, buffer));
+    return rb_copy(call, (*buffer)->data, on_host->data, on_host->bytes);
 }
 
-rowbin_status rb_draft_features(rb_call *call, rowbin_bins *draft, int64_t features,
-                                const int32_t *feature_offsets, const int32_t *omitted_bins) {
-    RB_TRY(copy_to_buffer(call, feature_offsets, features + 1, &draft->feature_offsets));
-    RB_TRY(copy_to_buffer(call, omitted_bins, features, &draft->omitted_bins));
+rowbin_status rb_draft_features(rb_call *call, rowbin_bins *draft, rb_buffer *feature_offsets,
+                                rb_buffer *omitted_bins) {
+    RB_TRY(bring_to_device(call, feature_offsets, &draft->feature_offsets));
+    RB_TRY(bring_to_device(call, omitted_bins, &draft->omitted_bins));
+    const int32_t *offsets = feature_offsets->data;
+    const int64_t features = (int64_t)(omitted_bins->bytes / sizeof(int32_t));
     rb_row_wise *data = &draft->data;
     data->feature_offsets = draft->feature_offsets->data;
     data->omitted_bins = draft->omitted_bins->data;
     data->features = features;
-    data->slots = feature_offsets[features];
+    data->slots = offsets[features];
     data->max_bins = 0;
     for (int64_t f = 0; f < features; f++) {
-        data->max_bins = rb_max(data->max_bins, feature_offsets[f + 1] - feature_offsets[f]);
+        RB_TRY(rb_check_stop_at(call, f));
+        data->max_bins = rb_max(data->max_bins, offsets[f + 1] - offsets[f]);
     }
     return ROWBIN_OK;
 }

@@ -22,9 +22,9 @@ rowbin_status rb_require_owned(const rowbin_bins *bins, rowbin_error *error);
 int rb_least_value_bytes(const rb_row_wise *data, bool is_sparse);
 int rb_least_row_ptr_bytes(int64_t value_count);
 
-// Gives a draft its features, from valid arrays in host memory.
-rowbin_status rb_draft_features(rb_call *call, rowbin_bins *draft, int64_t features,
-                                const int32_t *feature_offsets, const int32_t *omitted_bins);
+// Gives a draft its features, from valid int32 in host memory. On the CPU it shares the buffers.
+rowbin_status rb_draft_features(rb_call *call, rowbin_bins *draft, rb_buffer *feature_offsets,
+                                rb_buffer *omitted_bins);
 
 // Makes room for the rows, values and widths that the draft's `data` states.
 rowbin_status rb_draft_rows(rb_call *call, rowbin_bins *draft, rb_destination *destination);

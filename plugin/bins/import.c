@@ -7,30 +7,31 @@
 #include "plugin/contents.h"
 #include "plugin/context.h"
 #include "plugin/element.h"
-#include "plugin/feed.h"
+#include "plugin/pieces.h"
 #include "plugin/slots.h"
 
 static rowbin_status pack(rb_call *call, const rb_view *view, rb_packing packing) {
     const struct rb_held *mark = call->held;
-    const rb_matrix whole = rb_view_matrix(view);
-    rb_feed feed = {0};
-    for (int64_t first = 0, step = rb_feed_rows(whole); view->count > 0 && first < whole.rows;
-         first += step) {
-        RB_TRY(rb_feed_matrix(call, &feed, rb_matrix_slice(whole, first, step), &packing.from));
-        packing.first = first * whole.columns;
+    rb_pieces pieces = rb_pieces_of_matrix(rb_view_matrix(view));
+    while (view->count > 0 && rb_next_piece(call, &pieces)) {
+        packing.from = pieces.piece.dense;
+        packing.first = pieces.piece.first_row * packing.from.columns;
         RB_TRY(rb_pack_integers(call, packing));
     }
     rb_call_release_to(call, mark);
-    return ROWBIN_OK;
+    return pieces.status;
 }
 
-// A vector's elements as int32 in host memory, once they are known to be from `low` to `high`.
+// A vector's elements as int32 in host memory, which must be from `low` to `high`. The first
+// check sees them before they are narrowed, and the second as they are kept.
 static rowbin_status read_int32(rb_call *call, const rb_view *view, int64_t low, int64_t high,
                                 int32_t *to) {
     RB_TRY(rb_check_range(call, rb_view_vector(view), view->name, low, high));
     int32_t *packed;
     RB_TRY(RB_SCRATCH(call, view->count, &packed));
     RB_TRY(pack(call, view, (rb_packing){.to = packed, .bytes = sizeof *packed}));
+    RB_TRY(
+        rb_check_range(call, rb_vector_of(packed, RB_INT32, view->count), view->name, low, high));
     return rb_copy(call, to, packed, view->count * sizeof *to);
 }
 
@@ -49,15 +50,16 @@ static rowbin_status check_feature(const rb_row_wise *host, int64_t f, rowbin_er
     return ROWBIN_OK;
 }
 
-// Fills in the features of `host`, in host memory.
-static rowbin_status read_features(rb_call *call, const rb_row_wise_views *views,
-                                   rb_row_wise *host) {
+// Gives the draft its features, and `host` the same in host memory.
+static rowbin_status read_features(rb_call *call, const rb_row_wise_views *views, rb_row_wise *host,
+                                   rowbin_bins *draft) {
     rb_element slots;
     RB_TRY(rb_fetch(call, rb_view_vector(&views->feature_offsets), views->features, &slots));
     RB_REQUIRE_WITHIN(call->error, "slots", slots.integer, ROWBIN_MAX_SLOTS);
-    int32_t *offsets, *omitted;
-    RB_TRY(RB_HOST_SCRATCH(call, views->features + 1, &offsets));
-    RB_TRY(RB_HOST_SCRATCH(call, views->features, &omitted));
+    rb_buffer *feature_offsets, *omitted_bins;
+    RB_TRY(rb_host_buffer_create(call, (views->features + 1) * sizeof(int32_t), &feature_offsets));
+    RB_TRY(rb_host_buffer_create(call, views->features * sizeof(int32_t), &omitted_bins));
+    int32_t *offsets = feature_offsets->data, *omitted = omitted_bins->data;
     RB_TRY(read_int32(call, &views->feature_offsets, 0, ROWBIN_MAX_SLOTS, offsets));
     if (views->given.omitted_bins) {
         RB_TRY(read_int32(call, &views->omitted_bins, -1, ROWBIN_MAX_BINS - 1, omitted));
@@ -67,9 +69,10 @@ static rowbin_status read_features(rb_call *call, const rb_row_wise_views *views
     *host = (rb_row_wise){
         .feature_offsets = offsets, .omitted_bins = omitted, .features = views->features};
     for (int64_t f = 0; f < views->features; f++) {
+        RB_TRY(rb_check_stop_at(call, f));
         RB_TRY(check_feature(host, f, call->error));
     }
-    return ROWBIN_OK;
+    return rb_draft_features(call, draft, feature_offsets, omitted_bins);
 }
 
 static rowbin_status refuse_bin(rb_call *call, const rb_row_wise_views *views,
@@ -130,6 +133,10 @@ static rowbin_status copy_rows(rb_call *call, const rb_row_wise_views *views,
     if (to.row_ptr) {
         RB_TRY(
             pack(call, &views->row_ptr, (rb_packing){.to = to.row_ptr, .bytes = to.row_ptr_bytes}));
+        // The caller's was checked, but may have changed since.
+        rb_vector copy =
+            rb_vector_of(to.row_ptr, rb_unsigned_dtype(to.row_ptr_bytes), views->rows + 1);
+        RB_TRY(rb_check_offsets(call, copy, "row_ptr", views->values.count));
     }
     RB_TRY(pack(call, &views->values,
                 (rb_packing){.low = to.row_ptr ? host->feature_offsets[0] : 0,
@@ -150,13 +157,12 @@ static rowbin_status import(rb_call *call, const rowbin_context *context,
     rb_row_wise_views views;
     rb_row_wise host;
     RB_TRY(rb_read_row_wise(call, arrays, rb_ingest_view, &views));
-    RB_TRY(read_features(call, &views, &host));
+    rowbin_bins draft = {.data = {.rows = views.rows, .value_count = views.values.count}};
+    RB_TRY(read_features(call, &views, &host, &draft));
     if (views.given.row_ptr) {
         RB_TRY(
             rb_check_offsets(call, rb_view_vector(&views.row_ptr), "row_ptr", views.values.count));
     }
-    rowbin_bins draft = {.data = {.rows = views.rows, .value_count = views.values.count}};
-    RB_TRY(rb_draft_features(call, &draft, host.features, host.feature_offsets, host.omitted_bins));
     choose_widths(&views, &draft.data);
     RB_TRY(copy_rows(call, &views, &host, &draft));
     return rb_publish_bins(context, &draft, bins, call->error);

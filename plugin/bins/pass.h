@@ -2,20 +2,19 @@
 #pragma once
 
 #include "kernels/transform/transform.h"
-#include "plugin/features.h"
-#include "plugin/feed.h"
+#include "plugin/pieces.h"
 
-// The caller sets `x` and `table` and zeroes the rest, which the call then holds.
+// The caller sets `pieces` and `table` and zeroes the rest, which the call then holds.
 typedef struct rb_passes {
-    rb_features x;
+    rb_pieces pieces;
     rb_bin_table table;
 
-    rb_feed row_ptr_feed, columns_feed, values_feed;
     rb_tally *tally;
-    rb_mark *marks, *sorted_marks;
+    rb_entries room; // for the largest piece
+    rb_mark *sorted_marks;
     int32_t *sorted_columns;
-    rb_entries piece;     // the latest to be marked, which is kept if it is the only one
-    int64_t piece_stored; // how many values its sparse rows store
+    rb_entries marked;     // the latest piece, which is kept if it is the only one
+    int64_t marked_stored; // how many values its sparse rows store
 } rb_passes;
 
 // About how many values the input's sparse rows store, judged by an even sample of it. A small

@@ -5,7 +5,7 @@
 #include "plugin/bins/bins.h"
 #include "plugin/contents.h"
 #include "plugin/context.h"
-#include "plugin/feed.h"
+#include "plugin/pieces.h"
 #include "plugin/slots.h"
 #include "plugin/view.h"
 
@@ -23,10 +23,11 @@ static rowbin_status take_sparse(rb_call *call, const rb_row_wise *data, rb_vect
 // Moves `to` past the rows, and copies them if it has room for values.
 static rowbin_status run_pass(rb_call *call, const rb_row_wise *data, rb_vector rows,
                               rb_destination *to) {
-    while (to->rows_before < rows.length) {
+    rb_pieces pieces = rb_pieces_of_matrix(rb_vector_as_column(rows));
+    pieces.most_entries = PIECE_ROWS;
+    while (rb_next_piece(call, &pieces)) {
         const struct rb_held *mark = call->held;
-        rb_vector piece = rb_vector_slice(rows, to->rows_before, PIECE_ROWS);
-        RB_TRY(rb_feed_vector(call, &(rb_feed){0}, piece, &piece));
+        const rb_vector piece = rb_matrix_column(pieces.piece.dense, 0);
         int64_t count = piece.length * data->features;
         RB_TRY(data->row_ptr ? take_sparse(call, data, piece, to, &count)
                              : rb_copy_dense_rows(call, *data, piece, *to));
@@ -34,6 +35,7 @@ static rowbin_status run_pass(rb_call *call, const rb_row_wise *data, rb_vector 
         to->values_before += count;
         rb_call_release_to(call, mark);
     }
+    RB_TRY(pieces.status);
     return rb_synchronize(call);
 }
 

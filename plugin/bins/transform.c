@@ -1,5 +1,6 @@
 // Bins from a binner and a feature matrix: the choice of layout and widths.
 #include "plugin/arguments.h"
+#include "plugin/binner/binner.h"
 #include "plugin/bins/bin_table.h"
 #include "plugin/bins/bins.h"
 #include "plugin/bins/pass.h"
@@ -99,7 +100,8 @@ static rowbin_status fill_draft(rb_call *call, rb_passes passes, request wanted,
     if (plan.row_ptr_bytes && !is_exact) {
         plan.value_count += stored / MARGIN;
     }
-    for (const struct rb_held *mark = call->held;; rb_call_release_to(call, mark)) {
+    const struct rb_held *mark = call->held;
+    for (bool is_again = false;; is_again = true) {
         rb_passes attempt = passes; // whose scratch goes with it
         rb_destination to;
         draft->data = plan;
@@ -114,10 +116,12 @@ static rowbin_status fill_draft(rb_call *call, rb_passes passes, request wanted,
             draft->data.value_count = plan.value_count;
             return ROWBIN_OK;
         }
+        RB_REQUIRE_UNCHANGED(call->error, !is_again, "features");
+        rb_call_release_to(call, mark);
     }
 }
 
-static rowbin_status transform(rb_call *call, const rowbin_binner_info *binner,
+static rowbin_status transform(rb_call *call, const rowbin_binner *binner,
                                const rowbin_features *features, request wanted,
                                rowbin_bins *draft) {
     rb_features x;
@@ -126,12 +130,12 @@ static rowbin_status transform(rb_call *call, const rowbin_binner_info *binner,
                "the matrix has %" PRId64 " features, but the binner has %" PRId64, x.features,
                binner->features);
     draft->data.rows = x.rows;
-    RB_TRY(
-        rb_draft_features(call, draft, x.features, binner->feature_offsets, binner->omitted_bins));
+    RB_TRY(rb_draft_features(call, draft, binner->parts[RB_FEATURE_OFFSETS],
+                             binner->parts[RB_OMITTED_BINS]));
     RB_TRY(fit_value_width(&draft->data, &wanted, call->error));
-    rb_passes passes = {.x = x};
-    RB_TRY(
-        rb_make_bin_table(call, binner, x.is_csr ? x.values.dtype : x.dense.dtype, &passes.table));
+    rb_passes passes = {.pieces = rb_pieces_of(x)};
+    RB_TRY(rb_make_bin_table(call, binner, draft->data.feature_offsets,
+                             x.is_csr ? x.values.dtype : x.dense.dtype, &passes.table));
     return fill_draft(call, passes, wanted, draft);
 }
 
@@ -140,13 +144,12 @@ rowbin_status rb_binner_transform(const rowbin_binner *binner, const rowbin_cont
                                   const rowbin_transform_options *options, void *stream,
                                   rowbin_bins **bins, rowbin_error *error) {
     RB_REQUIRE_GIVEN(error, bins);
-    rowbin_binner_info info = {.size = sizeof info};
+    RB_REQUIRE_GIVEN(error, binner);
     request wanted;
-    RB_TRY(rb_binner_get_info(binner, &info, error));
     RB_TRY(read_request(options, &wanted, error));
     rb_call call;
     RB_TRY(rb_begin_ingest(&call, context, stream, error));
     rowbin_bins draft = {0};
-    rowbin_status status = transform(&call, &info, features, wanted, &draft);
+    rowbin_status status = transform(&call, binner, features, wanted, &draft);
     return rb_call_end(&call, status ? status : rb_publish_bins(context, &draft, bins, error));
 }

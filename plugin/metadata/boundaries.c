@@ -43,6 +43,7 @@ static rowbin_status open_reader(rb_call *call, const rb_view *view, reader *in)
 static rowbin_status read_piece(const reader *in, int64_t first) {
     rb_vector part = rb_vector_slice(in->source, first, PIECE);
     int64_t bad = -1;
+    RB_TRY(rb_check_stop(in->call));
     if (in->device_piece) {
         rb_conversion whole = {rb_vector_as_column(part), 0, in->device_piece, RB_INT64, 0, NULL};
         RB_TRY(rb_fault_create(in->call, &whole.fault));

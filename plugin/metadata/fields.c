@@ -4,8 +4,9 @@
 
 #include "kernels/metadata/metadata.h"
 #include "plugin/element.h"
-#include "plugin/feed.h"
 #include "plugin/metadata/boundaries.h"
+#include "plugin/pieces.h"
+#include "plugin/upload.h"
 
 const char *const RB_FIELD_NAMES[RB_FIELDS] = {
     [ROWBIN_FIELD_LABEL] = "label",
@@ -65,13 +66,13 @@ static rowbin_status store_floats(rb_call *call, rb_fields *fields, int field, r
         RB_TRY(rb_upload_rows(call, piece.out, rb_matrix_transpose(input), NULL, input.columns));
         input = (rb_matrix){piece.out, stored, false, input.rows, input.columns, 1, input.rows};
     }
-    rb_feed feed = {0};
-    for (int64_t step = rb_feed_rows(input); piece.first_row < input.rows;
-         piece.first_row += step) {
-        RB_TRY(rb_feed_matrix(call, &feed, rb_matrix_slice(input, piece.first_row, step),
-                              &piece.source));
+    rb_pieces pieces = rb_pieces_of_matrix(input);
+    while (rb_next_piece(call, &pieces)) {
+        piece.source = pieces.piece.dense;
+        piece.first_row = pieces.piece.first_row;
         RB_TRY(rb_convert(call, piece));
     }
+    RB_TRY(pieces.status);
     int64_t bad;
     RB_TRY(rb_fault_read(call, piece.fault, &bad));
     rb_call_release_to(call, mark);

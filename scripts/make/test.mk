@@ -24,9 +24,10 @@ $(SUITE): $(SUITE_OBJECTS) $(LOADER)
 # All that the suite runs or loads.
 suite: $(SUITE) all
 
-test-c: suite ## The C suite on the CPU build, with and without AVX2
+test-c: suite ## The C suite on the CPU build, and again without AVX2 and in small pieces
 	ROWBIN_BACKEND=cpu $(FATAL_FINDINGS) $(SUITE) $(SUITE_ARGUMENTS)
-	ROWBIN_BACKEND=cpu ROWBIN_SIMD=0 ROWBIN_NUM_THREADS=5 $(FATAL_FINDINGS) $(SUITE) $(SUITE_ARGUMENTS)
+	ROWBIN_BACKEND=cpu ROWBIN_SIMD=0 ROWBIN_NUM_THREADS=5 ROWBIN_SMALL_PIECES=1 \
+		$(FATAL_FINDINGS) $(SUITE) $(SUITE_ARGUMENTS)
 
 test-sanitized: ## The C suite and test-faults under AddressSanitizer and UndefinedBehaviorSanitizer
 	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CFLAGS='-O1 -g' CUDA=0 \

@@ -84,6 +84,15 @@ Test(bins_transform, matches_the_reference_on_random_shapes) {
     }
 }
 
+Test(bins_transform, takes_a_binner_whose_features_are_mostly_blank) {
+    for (int64_t i = 0; i < effort(20, 2); i++) {
+        plain_binner binner =
+            wide_binner(random_between(20, 90), i % 4 < 2 ? 2 : 30, (double)(i % 2));
+        plain_matrix x = random_matrix(&binner, 50, 0.3, ROWBIN_FLOAT32);
+        check_both_forms(&binner, &x);
+    }
+}
+
 Test(bins_transform, takes_every_dtype) {
     for (int64_t i = 0; i < COUNT(EVERY_DTYPE) * effort(3, 1); i++) {
         plain_binner binner = random_binner(12, 60, 0.2);

@@ -153,6 +153,14 @@ static void draw_categories(double *categories, int64_t bins) {
     }
 }
 
+static void draw_feature(plain_binner *plain, int64_t f, double odd_share) {
+    const int64_t bins = bins_of(plain, f);
+    plain->is_categorical[f] = random_between(0, 3) == 0;
+    (plain->is_categorical[f] != 0 ? draw_categories : draw_edges)(edges_of(plain, f), bins);
+    plain->omitted_bins[f] = random_unit() < odd_share ? random_between(0, bins - 1)
+                                                       : plain_bin(plain, f, absent_value(plain));
+}
+
 plain_binner random_binner(int64_t features, int64_t most_bins, double odd_share) {
     int64_t *bins = test_memory(features * sizeof *bins);
     for (int64_t f = 0; f < features; f++) {
@@ -161,11 +169,27 @@ plain_binner random_binner(int64_t features, int64_t most_bins, double odd_share
     plain_binner plain = blank_binner(features, bins);
     plain.absent_is_missing = random_between(0, 1);
     for (int64_t f = 0; f < features; f++) {
-        plain.is_categorical[f] = random_between(0, 3) == 0;
-        (plain.is_categorical[f] != 0 ? draw_categories : draw_edges)(edges_of(&plain, f), bins[f]);
-        plain.omitted_bins[f] = random_unit() < odd_share
-                                    ? random_between(0, bins[f] - 1)
-                                    : plain_bin(&plain, f, absent_value(&plain));
+        draw_feature(&plain, f, odd_share);
+    }
+    return with_made(plain);
+}
+
+plain_binner wide_binner(int64_t features, int64_t most_bins, double odd_share) {
+    const bool absent_is_missing = random_between(0, 1);
+    int64_t *bins = test_memory(features * sizeof *bins);
+    for (int64_t f = 0; f < features; f++) {
+        bins[f] = f % 10 == 3 ? random_between(1, most_bins) : 1 + absent_is_missing;
+    }
+    plain_binner plain = blank_binner(features, bins);
+    plain.absent_is_missing = absent_is_missing;
+    for (int64_t f = 0; f < features; f++) {
+        if (f % 10 == 3) {
+            draw_feature(&plain, f, odd_share);
+        } else {
+            edges_of(&plain, f)[bins[f] - 1] = NAN;
+            edges_of(&plain, f)[0] = INFINITY;
+            plain.omitted_bins[f] = absent_is_missing;
+        }
     }
     return with_made(plain);
 }

@@ -19,6 +19,9 @@ plain_binner even_binner(int64_t features, int64_t bins_each);
 // float32 cannot hold. A share of them omit a random bin, and the others that of an absent entry.
 plain_binner random_binner(int64_t features, int64_t most_bins, double odd_share);
 
+// The same, but most features are as a fit leaves those that have no entries.
+plain_binner wide_binner(int64_t features, int64_t most_bins, double odd_share);
+
 void destroy_binner(void *binner); // for remember
 
 // A matrix whose rows are sorted.

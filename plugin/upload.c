@@ -1,4 +1,4 @@
-#include "plugin/feed.h"
+#include "plugin/upload.h"
 
 #include "kernels/device/device.h"
 
@@ -51,37 +51,4 @@ rowbin_status rb_upload_rows(rb_call *call, void *to, rb_matrix matrix, const in
         matrix.columns *= count; // evenly spaced throughout: one long run
     }
     return rb_upload(call, to, bytes, pack_piece, &(packing){matrix, rows});
-}
-
-int64_t rb_feed_rows(rb_matrix matrix) {
-    int64_t row_bytes = rb_max(matrix.columns, 1) * rb_dtype_bytes(matrix.dtype);
-    return rb_max(matrix.needs_upload ? RB_FEED_BYTES / row_bytes : matrix.rows, 1);
-}
-
-rowbin_status rb_feed_matrix(rb_call *call, rb_feed *feed, rb_matrix matrix, rb_matrix *fed) {
-    if (!matrix.needs_upload) {
-        *fed = matrix;
-        return ROWBIN_OK;
-    }
-    size_t bytes = matrix.rows * matrix.columns * rb_dtype_bytes(matrix.dtype);
-    if (!feed->scratch || bytes > feed->bytes) {
-        // Doubling bounds the total when pieces of uneven size keep outgrowing the scratch.
-        feed->bytes = rb_max((int64_t)bytes, rb_min(2 * (int64_t)feed->bytes, RB_FEED_BYTES));
-        RB_TRY(rb_scratch(call, feed->bytes, &feed->scratch));
-    }
-    // Column-major input stays so, since packing in memory order is the fast way.
-    bool turn = matrix.columns > 1 && rb_abs(matrix.row_stride) < rb_abs(matrix.column_stride);
-    rb_matrix source = turn ? rb_matrix_transpose(matrix) : matrix;
-    RB_TRY(rb_upload_rows(call, feed->scratch, source, NULL, source.rows));
-    rb_matrix packed = {feed->scratch,  source.dtype,   false, source.rows,
-                        source.columns, source.columns, 1};
-    *fed = turn ? rb_matrix_transpose(packed) : packed;
-    return ROWBIN_OK;
-}
-
-rowbin_status rb_feed_vector(rb_call *call, rb_feed *feed, rb_vector vector, rb_vector *fed) {
-    rb_matrix column;
-    RB_TRY(rb_feed_matrix(call, feed, rb_vector_as_column(vector), &column));
-    *fed = rb_matrix_column(column, 0);
-    return ROWBIN_OK;
 }
