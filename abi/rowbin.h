@@ -19,12 +19,13 @@
 //             ROWBIN_UNCHECKED, or nothing to check, it can be captured in a CUDA graph; bad
 //             contents then give an unspecified result but never an access out of bounds.
 // An output array may have any strides that keep its elements apart, and must not overlap an
-// input. Row lists, offsets, node ids and indices are int32 or int64.
+// input. Row lists, offsets, node ids and indices are int32 or int64. An array that changes during
+// a call gives an error or an unspecified result, and again no access out of bounds.
 //
 // Threads. Any number of threads may use one context and read one object at once. A slot that
 // takes a non-const object needs that object to itself. Objects and contexts may be destroyed in
 // any order, by the plugin that made them. After fork the CPU build keeps working, and the CUDA
-// build returns ROWBIN_WRONG_STATE.
+// build returns ROWBIN_WRONG_STATE. A calling thread needs ROWBIN_STACK_BYTES of stack.
 #ifndef ROWBIN_H
 #define ROWBIN_H
 
@@ -45,6 +46,7 @@ extern "C" {
 #define ROWBIN_MAX_SLOTS 2147483647
 #define ROWBIN_MAX_BINS 65536 // of one feature
 #define ROWBIN_MAX_CHANNELS 256
+#define ROWBIN_STACK_BYTES 131072
 
 // ---- Errors -------------------------------------------------------------------------------------
 
@@ -303,6 +305,20 @@ typedef struct rowbin_scratch {
     uint64_t bytes;
 } rowbin_scratch;
 
+// The listed rows, in order and with repeats, into compact arrays whose sizes do not depend on any
+// contents. A checked call refuses sparse rows that do not fit. Unchecked, `row_ptr` still says
+// what they hold, and values past the room are dropped. Since 1.1.
+typedef struct rowbin_take_args {
+    uint32_t size;
+    uint32_t flags;           // ROWBIN_UNCHECKED
+    const rowbin_array *rows; // [n]
+    // Integers as wide as the bins' own. Dense: [n, features]. Sparse: of any length, with the
+    // spare places zeroed, or NULL to learn `row_ptr` alone.
+    const rowbin_array *values;
+    const rowbin_array *row_ptr; // [n + 1] integers of 16 bits or more; NULL if dense
+    rowbin_scratch scratch;
+} rowbin_take_args;
+
 // Exact sums of `values` per node, slot and channel, omitted bins included. Each value is first
 // rounded, half to even, to a multiple of 2^(e - b): 2^e is the least power of two not below its
 // channel's bound, and b = min(30, 53 - ceil(log2(total_rows))). A value that is not finite or
@@ -490,6 +506,15 @@ typedef struct rowbin_api {
     rowbin_status (*is_max_scratch_bytes)(const rowbin_context *context,
                                           const rowbin_is_max_args *args, uint64_t *bytes,
                                           rowbin_error *error);
+
+    // ---- Since 1.1 ----
+
+    // [compute]
+    rowbin_status (*bins_take_into)(const rowbin_bins *bins, const rowbin_take_args *args,
+                                    void *stream, rowbin_error *error);
+    rowbin_status (*bins_take_into_scratch_bytes)(const rowbin_bins *bins,
+                                                  const rowbin_take_args *args, uint64_t *bytes,
+                                                  rowbin_error *error);
 } rowbin_api;
 
 // A plugin's one symbol. Pass ROWBIN_ABI_VERSION. The table is constant and lives as long as the

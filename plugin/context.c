@@ -98,21 +98,6 @@ rowbin_status rb_begin_ingest(rb_call *call, const rowbin_context *context, void
     return status == ROWBIN_OK ? status : rb_call_end(call, status);
 }
 
-rowbin_status rb_take_scratch(rb_call *call, rowbin_scratch given, size_t bytes, void **scratch) {
-    *scratch = given.data;
-    if (bytes == 0) {
-        return ROWBIN_OK;
-    }
-    if (!given.data) {
-        return rb_scratch(call, bytes, scratch);
-    }
-    RB_REQUIRE(call->error, given.bytes >= bytes,
-               "scratch has %" PRIu64 " bytes, but this call needs %zu", given.bytes, bytes);
-    RB_REQUIRE(call->error, (uintptr_t)given.data % 16 == 0,
-               "scratch is at %p, which is not a multiple of 16", given.data);
-    return ROWBIN_OK;
-}
-
 static rowbin_status run_probe(rb_call *call) {
     const int32_t sent = 0x726f7762;
     int32_t *word, received;

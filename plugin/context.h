@@ -18,6 +18,3 @@ rowbin_status rb_begin_compute(rb_call *call, const rowbin_context *context, voi
                                rowbin_error *error);
 rowbin_status rb_begin_ingest(rb_call *call, const rowbin_context *context, void *stream,
                               rowbin_error *error);
-
-// A compute call's working memory: the caller's if given, else from the pool.
-rowbin_status rb_take_scratch(rb_call *call, rowbin_scratch given, size_t bytes, void **scratch);

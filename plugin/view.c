@@ -116,6 +116,9 @@ static rowbin_status locate(rb_call *call, rowbin_device where, rb_view *view) {
 rowbin_status rb_ingest_view(rb_call *call, const rowbin_array *array, const char *name,
                              rb_view *view) {
     RB_TRY(rb_view_layout(array, name, view, call->error));
+    if (call->sizes_only) {
+        return ROWBIN_OK;
+    }
     RB_TRY(locate(call, array->device, view));
     if (view->count == 0) {
         view->data = array->data;
@@ -161,7 +164,7 @@ static bool elements_are_apart(const rb_view *view) {
 rowbin_status rb_output_view(rb_call *call, const rowbin_array *array, const char *name,
                              rb_view *view) {
     RB_TRY(rb_compute_view(call, array, name, view));
-    RB_REQUIRE(call->error, elements_are_apart(view),
+    RB_REQUIRE(call->error, call->sizes_only || elements_are_apart(view),
                "%s has shape %s and strides %s, so its elements may overlap: pass a compact array",
                name, rb_shape_text(view).text, list_text(view->rank, view->strides).text);
     return ROWBIN_OK;
@@ -184,48 +187,40 @@ rowbin_status rb_require_shape(const rb_view *view, int rank, const int64_t *sha
     return ROWBIN_OK;
 }
 
-static rowbin_status require_type(const rb_view *view, bool holds, const char *wanted,
-                                  rowbin_error *error) {
-    RB_REQUIRE_AS(ROWBIN_BAD_TYPE, error, holds, "%s is %s, but must be %s", view->name,
-                  rb_dtype_name(view->dtype), wanted);
-    return ROWBIN_OK;
+rowbin_status rb_require_dtypes(const rb_view *view, rb_dtypes dtypes, rowbin_error *error) {
+    if (dtypes & RB_ONLY(view->dtype)) {
+        return ROWBIN_OK;
+    }
+    rb_text wanted = {"of an integer type"};
+    for (int dtype = RB_BOOL, used = 0; dtype <= RB_FLOAT64 && dtypes != RB_INTEGERS; dtype++) {
+        if (dtypes & RB_ONLY(dtype)) {
+            used += sprintf(wanted.text + used, "%s%s", used ? " or " : "", rb_dtype_name(dtype));
+        }
+    }
+    return RB_FAIL(error, ROWBIN_BAD_TYPE, "%s is %s, but must be %s", view->name,
+                   rb_dtype_name(view->dtype), wanted.text);
 }
 
 rowbin_status rb_require_dtype(const rb_view *view, rb_dtype dtype, rowbin_error *error) {
-    return require_type(view, view->dtype == dtype, rb_dtype_name(dtype), error);
+    return rb_require_dtypes(view, RB_ONLY(dtype), error);
 }
 
 rowbin_status rb_require_integers(const rb_view *view, rowbin_error *error) {
-    return require_type(view, rb_is_integer(view->dtype), "of an integer type", error);
+    return rb_require_dtypes(view, RB_INTEGERS, error);
 }
 
 rowbin_status rb_require_indices(const rb_view *view, rowbin_error *error) {
-    return require_type(view, view->dtype == RB_INT32 || view->dtype == RB_INT64, "int32 or int64",
-                        error);
+    return rb_require_dtypes(view, RB_INDICES, error);
 }
 
-typedef struct byte_range {
-    uintptr_t begin, end;
-} byte_range;
-
-static byte_range range_of(const rb_view *view) {
+rb_range rb_view_bytes(const rb_view *view) {
     int64_t lowest = 0, highest = 0, bytes = rb_dtype_bytes(view->dtype);
     for (int axis = 0; axis < view->rank; axis++) {
         int64_t reach = view->strides[axis] * (view->shape[axis] - 1);
         *(reach < 0 ? &lowest : &highest) += reach;
     }
-    uintptr_t first = (uintptr_t)view->data;
-    return (byte_range){first + lowest * bytes, first + (highest + 1) * bytes};
-}
-
-rowbin_status rb_require_apart(const rb_view *output, const rb_view *other, rowbin_error *error) {
-    if (output->count == 0 || other->count == 0) {
-        return ROWBIN_OK;
-    }
-    byte_range written = range_of(output), read = range_of(other);
-    RB_REQUIRE(error, written.end <= read.begin || read.end <= written.begin,
-               "%s overlaps %s in memory: pass a separate array", output->name, other->name);
-    return ROWBIN_OK;
+    intptr_t first = (intptr_t)view->data;
+    return (rb_range){first + lowest * bytes, first + (highest + 1) * bytes};
 }
 
 bool rb_view_is_compact(const rb_view *view) {

@@ -17,7 +17,7 @@ typedef struct rb_view {
     int64_t shape[ROWBIN_MAX_RANK], strides[ROWBIN_MAX_RANK];
 } rb_view;
 
-// Reads the dtype, shape and strides alone, as a size query must.
+// Reads the dtype, shape and strides alone. So do the next three in a call for `sizes_only`.
 rowbin_status rb_view_layout(const rowbin_array *array, const char *name, rb_view *view,
                              rowbin_error *error);
 
@@ -33,15 +33,28 @@ rowbin_status rb_compute_view(rb_call *call, const rowbin_array *array, const ch
 rowbin_status rb_output_view(rb_call *call, const rowbin_array *array, const char *name,
                              rb_view *view);
 
+// A set of dtypes.
+typedef uint32_t rb_dtypes;
+#define RB_ONLY(dtype) ((rb_dtypes)1 << (dtype))
+#define RB_INDICES (RB_ONLY(RB_INT32) | RB_ONLY(RB_INT64))
+#define RB_REALS (RB_ONLY(RB_FLOAT32) | RB_ONLY(RB_FLOAT64))
+#define RB_INTEGERS (RB_ONLY(RB_UINT64 + 1) - RB_ONLY(RB_INT8))
+#define RB_ANY_DTYPE UINT32_MAX
+
+static inline rb_dtypes rb_integers_of(int bytes) {
+    return (RB_ONLY(RB_INT8) | RB_ONLY(RB_UINT8)) << __builtin_ctz(bytes);
+}
+
 rowbin_status rb_require_rank(const rb_view *view, int rank, rowbin_error *error);
 rowbin_status rb_require_shape(const rb_view *view, int rank, const int64_t *shape,
                                rowbin_error *error);
+rowbin_status rb_require_dtypes(const rb_view *view, rb_dtypes dtypes, rowbin_error *error);
 rowbin_status rb_require_dtype(const rb_view *view, rb_dtype dtype, rowbin_error *error);
 rowbin_status rb_require_integers(const rb_view *view, rowbin_error *error);
 rowbin_status rb_require_indices(const rb_view *view, rowbin_error *error); // int32 or int64
-// The two byte ranges must not meet.
-rowbin_status rb_require_apart(const rb_view *output, const rb_view *other, rowbin_error *error);
 
+// The addresses that a view of at least one element lies between.
+rb_range rb_view_bytes(const rb_view *view);
 bool rb_view_is_compact(const rb_view *view); // row-major, with no gaps
 
 // For a view of rank 1, or of one element.

@@ -51,7 +51,7 @@ static const rowbin_state *state_of_binner(const rowbin_binner *binner) {
     return keep_state(state);
 }
 
-void check_binner_fit(void) {
+CHECK_SLOT(binner_fit, "PSspPe") {
     rowbin_features features = example_features();
     rowbin_binner *binner = NULL;
     CALL(binner_fit, context, &features, SIZED(rowbin_fit_options, .min_data_in_bin = 1), NULL,
@@ -62,7 +62,7 @@ void check_binner_fit(void) {
     REFUSE(binner_fit, context, &features, SIZED(rowbin_fit_options, .max_bin = -1), NULL, &binner);
 }
 
-void check_binner_sample_rows(void) {
+CHECK_SLOT(binner_sample_rows, "lspPe") {
     const rowbin_fit_options *options = SIZED(rowbin_fit_options, .sample_rows = 3);
     int32_t rows[3] = {0};
     int64_t count = 0;
@@ -72,7 +72,7 @@ void check_binner_sample_rows(void) {
     EXPECT_VALUES(rows, int32_t, 0, 1, 2);
 }
 
-void check_binner_from_edges(void) {
+CHECK_SLOT(binner_from_edges, "SPe") {
     expect_example_binner(example_binner());
     rowbin_edges falling = {.size = sizeof falling,
                             .features = 1,
@@ -81,7 +81,7 @@ void check_binner_from_edges(void) {
     REFUSE(binner_from_edges, &falling, &(rowbin_binner *){NULL});
 }
 
-void check_binner_destroy(void) {
+CHECK_SLOT(binner_destroy, "p") {
     rowbin_binner *binner = new_binner();
     const rowbin_state *state = state_of_binner(binner);
     CALL(binner_destroy, binner);
@@ -89,14 +89,14 @@ void check_binner_destroy(void) {
     EXPECT_ARRAY(named(state, "binner_edges"), double, 0.5, 1.5, 2.5, INFINITY, 4, INFINITY);
 }
 
-void check_binner_get_info(void) { expect_example_binner(example_binner()); }
+CHECK_SLOT(binner_get_info, "POe") { expect_example_binner(example_binner()); }
 
-void check_binner_get_state(void) {
+CHECK_SLOT(binner_get_state, "PPe") {
     EXPECT_ARRAY(named(state_of_binner(example_binner()), "binner_edges"), double, 0.5, 1.5, 2.5,
                  INFINITY, 4, INFINITY);
 }
 
-void check_binner_from_state(void) {
+CHECK_SLOT(binner_from_state, "PlPe") {
     const rowbin_state *state = state_of_binner(example_binner());
     rowbin_binner *binner = NULL;
     CALL(binner_from_state, state->arrays, state->count, &binner);
@@ -161,21 +161,21 @@ static rowbin_row_wise_data transformed(int32_t layout) {
     return data_of(keep(bins, SLOT_bins_destroy));
 }
 
-void check_binner_transform(void) {
+CHECK_SLOT(binner_transform, "PPSspPe") {
     expect_example_data(transformed(ROWBIN_LAYOUT_SPARSE));
     rowbin_row_wise_data dense = transformed(ROWBIN_LAYOUT_AUTO);
     EXPECT(!dense.is_sparse && !dense.row_ptr);
     EXPECT_ARRAY(&dense.values->array, uint8_t, BIN_IDS);
 }
 
-void check_bins_import(void) {
+CHECK_SLOT(bins_import, "PSpPe") {
     expect_example_data(data_of(example_bins()));
     rowbin_row_wise_arrays arrays = example_arrays();
     arrays.values = HOST(uint8_t, 1, 2, 3, 1, 2, 6, 3);
     REFUSE(bins_import, context, &arrays, NULL, &(rowbin_bins *){NULL});
 }
 
-void check_bins_borrow(void) {
+CHECK_SLOT(bins_borrow, "PSPe") {
     rowbin_row_wise_arrays arrays = example_arrays();
     arrays.slots = 6;
     arrays.max_bins = 4;
@@ -184,7 +184,7 @@ void check_bins_borrow(void) {
     expect_example_ids(keep(bins, SLOT_bins_destroy));
 }
 
-void check_bins_destroy(void) {
+CHECK_SLOT(bins_destroy, "p") {
     rowbin_bins *bins = new_bins();
     rowbin_row_wise_data data = data_of(bins);
     CALL(bins_destroy, bins);
@@ -192,20 +192,20 @@ void check_bins_destroy(void) {
     expect_example_data(data);
 }
 
-void check_bins_get_row_wise_data(void) { expect_example_data(data_of(example_bins())); }
+CHECK_SLOT(bins_get_row_wise_data, "POe") { expect_example_data(data_of(example_bins())); }
 
-void check_bins_get_state(void) {
+CHECK_SLOT(bins_get_state, "PPe") {
     EXPECT_ARRAY(named(example_bins_state(), "values"), uint8_t, SLOT_VALUES);
 }
 
-void check_bins_from_state(void) {
+CHECK_SLOT(bins_from_state, "PPlpPe") {
     const rowbin_state *state = example_bins_state();
     rowbin_bins *bins = NULL;
     CALL(bins_from_state, context, state->arrays, state->count, NULL, &bins);
     expect_example_data(data_of(keep(bins, SLOT_bins_destroy)));
 }
 
-void check_bins_take(void) {
+CHECK_SLOT(bins_take, "PApPe") {
     rowbin_bins *taken = NULL;
     CALL(bins_take, example_bins(), HOST(int64_t, 4, 0, 4), NULL, &taken);
     rowbin_row_wise_data data = data_of(keep(taken, SLOT_bins_destroy));
@@ -215,7 +215,35 @@ void check_bins_take(void) {
     REFUSE(bins_take, example_bins(), HOST(int64_t, 6), NULL, &taken);
 }
 
-void check_bins_lookup(void) {
+static rowbin_take_args example_take(void) {
+    return (rowbin_take_args){.size = sizeof(rowbin_take_args),
+                              .rows = STORED(int64_t, 4, 0, 4),
+                              .values = blank(ROWBIN_UINT8, 6),
+                              .row_ptr = blank(ROWBIN_INT32, 4)};
+}
+
+static void expect_example_take(const rowbin_take_args *args) {
+    CALL(bins_take_into, example_bins(), args, NULL);
+    EXPECT_ARRAY(args->values, uint8_t, 2, 5, 1, 2, 5, 0);
+    EXPECT_ARRAY(args->row_ptr, int32_t, 0, 2, 3, 5);
+}
+
+CHECK_SLOT(bins_take_into, "PSpe") {
+    rowbin_take_args args = example_take();
+    expect_example_take(&args);
+    args.values = blank(ROWBIN_UINT8, 4);
+    REFUSE(bins_take_into, example_bins(), &args, NULL);
+}
+
+CHECK_SLOT(bins_take_into_scratch_bytes, "PSPe") {
+    rowbin_take_args args = example_take();
+    uint64_t bytes = UINT64_MAX;
+    CALL(bins_take_into_scratch_bytes, example_bins(), &args, &bytes);
+    args.scratch = scratch_of(bytes);
+    expect_example_take(&args);
+}
+
+CHECK_SLOT(bins_lookup, "PSpe") {
     rowbin_lookup_args args = {.size = sizeof args,
                                .rows = STORED(int32_t, 4, 5, 2),
                                .features = STORED(int32_t, 1, 1, 0),
@@ -226,7 +254,7 @@ void check_bins_lookup(void) {
     REFUSE(bins_lookup, example_bins(), &args, NULL);
 }
 
-void check_bins_to_dense(void) { expect_example_ids(example_bins()); }
+CHECK_SLOT(bins_to_dense, "PApe") { expect_example_ids(example_bins()); }
 
 // ---- Histograms ---------------------------------------------------------------------------------
 
@@ -242,21 +270,21 @@ static void expect_example_histogram(const rowbin_histogram_args *args) {
     EXPECT_ARRAY(args->out, double, 0, 9, 2, 0, 11, 0, 0, 0, -0.5, 4, 4, -0.5);
 }
 
-void check_bins_histogram(void) {
+CHECK_SLOT(bins_histogram, "PSpe") {
     rowbin_histogram_args args = example_histogram();
     expect_example_histogram(&args);
     args.bound = STORED(float, 4);
     REFUSE(bins_histogram, example_bins(), &args, NULL);
 }
 
-void check_histogram_bound(void) {
+CHECK_SLOT(histogram_bound, "PAAfpe") {
     const rowbin_array *bound = blank(ROWBIN_FLOAT32, 2);
     CALL(histogram_bound, context, SHAPED(STORED(float, 1, -7, -3, 2), 2, 2), bound, 0, NULL);
     EXPECT_ARRAY(bound, float, 3, 7);
     REFUSE(histogram_bound, context, SHAPED(STORED(float, 1, INFINITY), 1, 2), bound, 0, NULL);
 }
 
-void check_bins_histogram_scratch_bytes(void) {
+CHECK_SLOT(bins_histogram_scratch_bytes, "PSPe") {
     rowbin_histogram_args args = example_histogram();
     uint64_t bytes = UINT64_MAX;
     CALL(bins_histogram_scratch_bytes, example_bins(), &args, &bytes);

@@ -6,15 +6,15 @@ static rowbin_context_info context_info(void) {
     return info;
 }
 
-void check_probe(void) { CALL(probe, ordinal); }
+CHECK_SLOT(probe, "de") { CALL(probe, ordinal); }
 
-void check_context_create(void) {
+CHECK_SLOT(context_create, "sPe") {
     rowbin_context *other = NULL;
     REFUSE(context_create, SIZED(rowbin_context_options, .threads = -1), &other);
     EXPECT(!other);
 }
 
-void check_context_destroy(void) {
+CHECK_SLOT(context_destroy, "p") {
     rowbin_context *other = NULL;
     rowbin_export *array = NULL;
     CALL(context_create, SIZED(rowbin_context_options, .device = ordinal), &other);
@@ -25,13 +25,13 @@ void check_context_destroy(void) {
     EXPECT_ARRAY(&array->array, int32_t, 7);
 }
 
-void check_context_get_info(void) {
+CHECK_SLOT(context_get_info, "POe") {
     rowbin_context_info info = context_info();
     EXPECT(info.threads == 2 && info.description && info.description[0]);
     EXPECT(info.device.type == ROWBIN_DEVICE_CPU || info.device.type == ROWBIN_DEVICE_CUDA);
 }
 
-void check_locate(void) {
+CHECK_SLOT(locate, "PPe") {
     rowbin_device device = {0};
     CALL(locate, &device, &device);
     EXPECT(device.type == ROWBIN_DEVICE_CPU);
@@ -39,7 +39,7 @@ void check_locate(void) {
     EXPECT(device.type == context_info().device.type && device.id == context_info().device.id);
 }
 
-void check_allocate(void) {
+CHECK_SLOT(allocate, "PPiPPe") {
     rowbin_export *exported = NULL;
     CALL(allocate, context, &ROWBIN_FLOAT32, 2, (int64_t[]){3, 5}, &exported);
     const rowbin_array *array = keep_export(exported);
@@ -50,10 +50,10 @@ void check_allocate(void) {
     REFUSE(allocate, context, &ROWBIN_FLOAT32, 1, (int64_t[]){-1}, &exported);
 }
 
-void check_copy(void) {
+CHECK_SLOT(copy, "PPPlpe") {
     const rowbin_array *array = STORED(int32_t, 1, 2, 3, 4);
     CALL(copy, context, array->data, (int32_t *)array->data + 2, (int64_t)sizeof(int32_t), NULL);
     EXPECT_ARRAY(array, int32_t, 3, 2, 3, 4);
 }
 
-void check_synchronize(void) { CALL(synchronize, context, NULL); }
+CHECK_SLOT(synchronize, "Ppe") { CALL(synchronize, context, NULL); }

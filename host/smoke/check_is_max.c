@@ -2,7 +2,7 @@
 
 #include "host/smoke/arrays.h"
 
-void check_fill_is_max(void) {
+CHECK_SLOT(fill_is_max, "PAlafpe") {
     const rowbin_array *out = blank(ROWBIN_FLOAT32, 4);
     CALL(fill_is_max, context, out, (int64_t)2, NULL, 0, NULL);
     EXPECT_ARRAY(out, float, 0, 0, 1, 0);
@@ -28,7 +28,7 @@ static void expect_example(const rowbin_is_max_args *args) {
     EXPECT_ARRAY(args->index, int64_t, 1, 2, 0);
 }
 
-void check_is_max(void) {
+CHECK_SLOT(is_max, "PSpe") {
     rowbin_is_max_args args = example();
     expect_example(&args);
     rowbin_is_max_args segments = {.size = sizeof segments,
@@ -41,7 +41,7 @@ void check_is_max(void) {
     REFUSE(is_max, context, &segments, NULL);
 }
 
-void check_is_max_scratch_bytes(void) {
+CHECK_SLOT(is_max_scratch_bytes, "PSPe") {
     rowbin_is_max_args args = example();
     uint64_t bytes = UINT64_MAX;
     CALL(is_max_scratch_bytes, context, &args, &bytes);

@@ -48,11 +48,11 @@ static const rowbin_state *example_state(void) {
     return keep_state(state);
 }
 
-void check_metadata_create(void) {
+CHECK_SLOT(metadata_create, "PPe") {
     EXPECT(!export_of(keep(new_metadata(), SLOT_metadata_destroy), ROWBIN_FIELD_LABEL));
 }
 
-void check_metadata_destroy(void) {
+CHECK_SLOT(metadata_destroy, "p") {
     rowbin_metadata *metadata = filled_in(new_metadata());
     const rowbin_array *label = field(metadata, ROWBIN_FIELD_LABEL);
     CALL(metadata_destroy, metadata);
@@ -60,14 +60,14 @@ void check_metadata_destroy(void) {
     EXPECT_ARRAY(label, float, 0, 2, 1, 0.5F);
 }
 
-void check_metadata_init(void) {
+CHECK_SLOT(metadata_init, "PSpe") {
     rowbin_metadata *metadata = example();
     REFUSE(metadata_init, metadata,
            SIZED(rowbin_metadata_fields, .rows = 2, .label = HOST(float, 1)), NULL);
     expect_example(metadata);
 }
 
-void check_metadata_set_label(void) {
+CHECK_SLOT(metadata_set_label, "Pafpe") {
     rowbin_metadata *metadata = example();
     const rowbin_array *label = field(metadata, ROWBIN_FIELD_LABEL);
     CALL(metadata_set_label, metadata, STORED(int64_t, 4, 3, 2, 1), ROWBIN_IN_PLACE, NULL);
@@ -75,7 +75,7 @@ void check_metadata_set_label(void) {
     EXPECT_ARRAY(label, float, 4, 3, 2, 1);
 }
 
-void check_metadata_set_weights(void) {
+CHECK_SLOT(metadata_set_weights, "Pafpe") {
     rowbin_metadata *metadata = example();
     CALL(metadata_set_weights, metadata, HOST(double, 1, 1, 7, -1), 0, NULL);
     REFUSE(metadata_set_weights, metadata, HOST(double, 1, 1, 1, 1e300), 0, NULL);
@@ -83,7 +83,7 @@ void check_metadata_set_weights(void) {
     EXPECT_ARRAY(field(metadata, ROWBIN_FIELD_QUERY_WEIGHT), float, 3, -1);
 }
 
-void check_metadata_set_query(void) {
+CHECK_SLOT(metadata_set_query, "Paiafpe") {
     rowbin_metadata *metadata = example();
     CALL(metadata_set_query, metadata, HOST(int32_t, 1, 0, 3), ROWBIN_QUERY_AS_SIZES,
          HOST(float, 5, 6, 7), 0, NULL);
@@ -93,7 +93,7 @@ void check_metadata_set_query(void) {
     EXPECT_ARRAY(field(metadata, ROWBIN_FIELD_QUERY_WEIGHT), float, 5, 6, 7);
 }
 
-void check_metadata_set_init_score(void) {
+CHECK_SLOT(metadata_set_init_score, "Pafpe") {
     rowbin_metadata *metadata = example();
     CALL(metadata_set_init_score, metadata, SHAPED(HOST(float, 1, 2, 3, 4, 5, 6, 7, 8), 4, 2), 0,
          NULL);
@@ -101,19 +101,19 @@ void check_metadata_set_init_score(void) {
     EXPECT_ARRAY(field(metadata, ROWBIN_FIELD_INIT_SCORE), double, 1, 3, 5, 7, 2, 4, 6, 8);
 }
 
-void check_metadata_get(void) { expect_example(example()); }
+CHECK_SLOT(metadata_get, "PiPe") { expect_example(example()); }
 
-void check_metadata_get_info(void) {
+CHECK_SLOT(metadata_get_info, "POe") {
     rowbin_metadata_info info = {.size = sizeof info};
     CALL(metadata_get_info, example(), &info);
     EXPECT(info.rows == 4 && info.queries == 2 && info.classes == 0);
 }
 
-void check_metadata_get_state(void) {
+CHECK_SLOT(metadata_get_state, "PPe") {
     EXPECT_ARRAY(named(example_state(), "label"), float, 0, 2, 1, 0.5F);
 }
 
-void check_metadata_from_state(void) {
+CHECK_SLOT(metadata_from_state, "PPlpPe") {
     const rowbin_state *state = example_state();
     rowbin_metadata *metadata = NULL;
     CALL(metadata_from_state, context, state->arrays, state->count, NULL, &metadata);

@@ -9,13 +9,13 @@ typedef void any_function(void);
 // Slots follow the size, the version and two names.
 #define PLACE_OF(which) (2 * sizeof(uint32_t) + (2 + (which)) * sizeof(void *))
 
-#define CHECK_PLACE(name, signature)                                                               \
+#define CHECK_PLACE(name, function)                                                                \
     _Static_assert(PLACE_OF(SLOT_##name) == offsetof(rowbin_api, name), #name " is out of order");
-EACH_SLOT(CHECK_PLACE)
-_Static_assert(PLACE_OF(SLOT_COUNT) == sizeof(rowbin_api), "a slot is missing from EACH_SLOT");
+ROWBIN_EACH_SLOT(CHECK_PLACE)
+_Static_assert(PLACE_OF(SLOT_COUNT) == sizeof(rowbin_api), "a slot is missing from the list");
 
-#define DESCRIBE(name, signature) {#name, signature, check_##name},
-const slot_descriptor SLOTS[SLOT_COUNT] = {EACH_SLOT(DESCRIBE)};
+#define DESCRIBE(name, function) {#name, SIGNATURE_##name, check_##name},
+const slot_descriptor SLOTS[SLOT_COUNT] = {ROWBIN_EACH_SLOT(DESCRIBE)};
 
 static const char *table;
 

@@ -29,7 +29,8 @@ typedef struct rb_call {
     const rb_device *device; // NULL in a call that works on the host alone
     void *stream;
     rowbin_error *error;
-    bool may_wait; // an ingest call, whose temporaries are large and should not stay in a pool
+    bool may_wait;   // an ingest call, whose temporaries are large and should not stay in a pool
+    bool sizes_only; // arrays are read for their dtypes, shapes and strides, and need have no data
     rb_watch watch;
     struct rb_held *held;
     int callers_ordinal, callers_capture_mode;

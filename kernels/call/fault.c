@@ -8,5 +8,6 @@ rowbin_status rb_fault_create(rb_call *call, rb_fault **fault) {
 }
 
 rowbin_status rb_fault_read(rb_call *call, const rb_fault *fault, int64_t *position) {
-    return rb_copy(call, position, fault, sizeof *position);
+    *position = -1;
+    return fault ? rb_copy(call, position, fault, sizeof *position) : ROWBIN_OK;
 }

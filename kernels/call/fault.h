@@ -12,7 +12,7 @@ typedef unsigned long long rb_fault;
 // A new word, with nothing noted, that lasts until the call ends.
 rowbin_status rb_fault_create(rb_call *call, rb_fault **fault);
 
-// Waits for the call's work. The position is -1 if nothing was noted.
+// Waits for the call's work. The position is -1 if nothing was noted, and at once for NULL.
 rowbin_status rb_fault_read(rb_call *call, const rb_fault *fault, int64_t *position);
 
 // `fault` may be NULL, for an unchecked call.

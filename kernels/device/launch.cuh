@@ -56,12 +56,18 @@ rowbin_status launch(rb_call *call, void (*kernel)(Parameters...), Grid grid,
     return ROWBIN_OK;
 }
 
-// Runs a CUB algorithm, given as (void *scratch, size_t &bytes), with the scratch that it asks for.
-template <class Algorithm> rowbin_status run_cub(rb_call *call, Algorithm algorithm) {
+// A CUB algorithm is given as (void *workspace, size_t &bytes). If asking fails, so will running.
+template <class Algorithm> size_t cub_bytes(Algorithm algorithm) {
     size_t bytes = 0;
-    void *scratch = nullptr;
-    RB_CUDA(call, algorithm(scratch, bytes));
-    RB_TRY(rb_scratch(call, bytes, &scratch));
-    RB_CUDA(call, algorithm(scratch, bytes));
+    algorithm(nullptr, bytes);
+    return bytes;
+}
+
+// `workspace` has cub_bytes. An ingest call leaves it out, and gets one from the pool.
+template <class Algorithm>
+rowbin_status run_cub(rb_call *call, Algorithm algorithm, void *workspace = nullptr) {
+    size_t bytes = cub_bytes(algorithm);
+    RB_TRY(workspace ? ROWBIN_OK : rb_scratch(call, bytes, &workspace));
+    RB_CUDA(call, algorithm(workspace, bytes));
     return ROWBIN_OK;
 }

@@ -11,6 +11,7 @@ enum { LEAST_WORK = 1 << 16, MOST_SHARES = 256 };
 typedef struct sharing {
     const rb_histogram *histogram;
     rb_run_adder *add_run;
+    rb_watch *watch;
     int64_t shares;
     char *workspace;
     int64_t spare_node[MOST_SHARES]; // whose sums each spare table holds, or -1
@@ -79,11 +80,11 @@ static void add_share(void *job, int64_t share, int64_t next_share, int worker) 
     const sharing *s = job;
     const rb_histogram *h = s->histogram;
     const rb_range mine = share_of(s, share);
-    for (int64_t position = mine.begin; position < mine.end;) {
+    for (int64_t position = mine.begin; position < mine.end && !rb_is_stopped(s->watch);) {
         rb_node_run run = rb_node_run_from(&h->list, position, mine.end);
         rb_sum *sums =
             run.node == s->spare_node[share] ? spare_table(s, share) : rb_node_sums(h, run.node);
-        s->add_run(h, run, sums, s->workspace + share * adder_bytes(h));
+        s->add_run(h, run, sums, s->workspace + share * adder_bytes(h), s->watch);
         position = run.end;
     }
 }
@@ -102,7 +103,7 @@ static void merge_spare_tables(void *job, int64_t begin, int64_t end, int worker
 }
 
 rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace) {
-    sharing s = {.histogram = h, .workspace = workspace};
+    sharing s = {.histogram = h, .watch = &call->watch, .workspace = workspace};
     s.shares = share_count(call->device, h, rb_listed_count(&h->list));
     s.add_run = h->bins.row_ptr ? RB_PICK_ISA(call, rb_add_sparse_run)
                                 : RB_PICK_ISA(call, rb_add_dense_run);

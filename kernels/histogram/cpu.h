@@ -4,8 +4,10 @@
 #include "kernels/device/isa.h"
 #include "kernels/histogram/histogram.h"
 
-// Adds the run's rows to `sums`, [slots, width], which no other thread is using.
-typedef void rb_run_adder(const rb_histogram *h, rb_node_run run, rb_sum *sums, void *workspace);
+// Adds the run's rows to `sums`, [slots, width], which no other thread is using, unless the
+// watch stops it.
+typedef void rb_run_adder(const rb_histogram *h, rb_node_run run, rb_sum *sums, void *workspace,
+                          rb_watch *watch);
 
 // Two channels of one slot, each above a few bits that count rows.
 typedef rb_sum rb_cell __attribute__((vector_size(16)));

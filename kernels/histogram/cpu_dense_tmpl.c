@@ -155,11 +155,11 @@ static void unpack_table(const rb_histogram *h, int first, const rb_cell *table,
 
 // Channel `first` and the next, or the same again if it is the last.
 static void add_channel_pair(const rb_histogram *h, int first, int64_t begin, int64_t end,
-                             rb_sum *sums, rb_dense_batch *batch) {
+                             rb_sum *sums, rb_dense_batch *batch, rb_watch *watch) {
     rb_scale scales[2] = {rb_scale_of(h, first),
                           rb_scale_of(h, (int)rb_min(first + 1, h->channels - 1))};
     memset(batch->table, 0, h->bins.slots * sizeof(rb_cell));
-    for (; begin < end; begin += RB_BATCH_ROWS) {
+    for (; begin < end && !rb_is_stopped(watch); begin += RB_BATCH_ROWS) {
         int64_t count = rb_min(RB_BATCH_ROWS, end - begin);
         list_rows(h, begin, end, batch);
         read_values(h, scales, count, batch);
@@ -172,11 +172,12 @@ static void add_channel_pair(const rb_histogram *h, int first, int64_t begin, in
     unpack_table(h, first, batch->table, sums);
 }
 
-void RB_ISA(rb_add_dense_run)(const rb_histogram *h, rb_node_run run, rb_sum *sums,
-                              void *workspace) {
+void RB_ISA(rb_add_dense_run)(const rb_histogram *h, rb_node_run run, rb_sum *sums, void *workspace,
+                              rb_watch *watch) {
     for (int64_t begin = run.begin; begin < run.end; begin += MOST_ROWS) {
-        for (int first = 0; first < h->channels; first += 2) {
-            add_channel_pair(h, first, begin, rb_min(begin + MOST_ROWS, run.end), sums, workspace);
+        for (int first = 0; first < h->channels && !rb_is_stopped(watch); first += 2) {
+            add_channel_pair(h, first, begin, rb_min(begin + MOST_ROWS, run.end), sums, workspace,
+                             watch);
         }
     }
 }

@@ -7,6 +7,7 @@ enum {
     CACHED_SUMS = 1 << 16, // a table this small needs no prefetching
     ENTRIES_AHEAD = 64,
     ROWS_AHEAD = 8,
+    WATCHED_ADDS = 1 << 18,
 };
 
 typedef rb_sum pair __attribute__((vector_size(16), aligned(8)));
@@ -107,7 +108,7 @@ RB_INLINE int64_t entries_ahead(const rb_histogram *h, rb_range entries, int64_t
 }
 
 void RB_ISA(rb_add_sparse_run)(const rb_histogram *h, rb_node_run run, rb_sum *sums,
-                               void *workspace) {
+                               void *workspace, rb_watch *watch) {
     rb_scale scales[ROWBIN_MAX_CHANNELS];
     rb_sum totals[MOST_WIDTH];
     row_work work;
@@ -117,7 +118,7 @@ void RB_ISA(rb_add_sparse_run)(const rb_histogram *h, rb_node_run run, rb_sum *s
     }
     work.addends[h->channels] = 1; // for counts
     totals[h->channels] = run.end - run.begin;
-    for (int64_t position = run.begin; position < run.end; position++) {
+    for (int64_t position = run.begin, adds = 0; position < run.end; position++) {
         prefetch_rows(h, position, run.end);
         int64_t row = rb_listed_row(h, position);
         for (int channel = 0; channel < h->channels; channel++) {
@@ -129,6 +130,11 @@ void RB_ISA(rb_add_sparse_run)(const rb_histogram *h, rb_node_run run, rb_sum *s
         work.entries = rb_row_span(&h->bins, row);
         work.ahead = entries_ahead(h, work.entries, position, run.end);
         add_row(&h->bins, &work, h->width, sums);
+        adds += (work.entries.end - work.entries.begin + 1) * h->width;
+        if (adds > WATCHED_ADDS) {
+            adds = 0;
+            run.end = rb_is_stopped(watch) ? position : run.end;
+        }
     }
     for (int channel = 0; channel < h->width; channel++) {
         __atomic_fetch_add(&h->totals[run.node * h->width + channel], totals[channel],

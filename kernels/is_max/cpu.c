@@ -4,7 +4,7 @@
 #include "kernels/is_max/cpu.h"
 #include "kernels/is_max/segments.h"
 
-enum { TASK_ELEMENTS = 1 << 17, TASKS_PER_THREAD = 16 };
+enum { TASK_ELEMENTS = 1 << 17, LONGEST_TASK = 1 << 25, TASKS_PER_THREAD = 16 };
 
 const bool rb_clears_long_columns = true;
 
@@ -19,8 +19,9 @@ int64_t rb_is_max_part_length(const rb_device *device, const rb_groups *groups) 
     bool in_strips = groups->regime == RB_COLUMNS;
     int64_t parts = rb_ceil_div(TASKS_PER_THREAD * rb_pool_threads(device->pool),
                                 in_strips ? strip_count(groups) : groups->count);
-    return rb_max(rb_ceil_div(groups->length, parts),
-                  TASK_ELEMENTS / (in_strips ? strip_width(groups) : 1));
+    int64_t width = in_strips ? strip_width(groups) : 1;
+    return rb_clamp(rb_ceil_div(groups->length, parts), TASK_ELEMENTS / width,
+                    LONGEST_TASK / width);
 }
 
 // Runs a task on items that hold `elements` between them.
@@ -53,7 +54,7 @@ static rowbin_status search_segments(rb_call *call, const rb_groups *groups) {
         int64_t segment = rb_relays(groups)[part].segment;
         if (segment >= 0) {
             rb_crown(groups, rb_group_start(groups, segment),
-                     rb_best_relayed(groups, segment, 0, 1).position);
+                     rb_best_relayed(groups, part, 0, 1).position);
         }
     }
     return ROWBIN_OK;

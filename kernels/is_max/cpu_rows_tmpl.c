@@ -48,7 +48,7 @@ RB_INLINE lanes greatest_key(const char *x, int64_t size, rb_ordering ordering, 
 
 RB_INLINE int64_t first_equal(const char *x, int64_t size, lanes key, rb_ordering ordering,
                               int bytes) {
-    int64_t first = INT64_MAX;
+    int64_t first = size - bytes; // in case the key is no longer there
     for (int64_t next = 0; next < size; next += VECTOR) {
         int64_t at = rb_min(next, size - VECTOR);
         uint64_t found = set_bytes(equal(keys_at(x + at, ordering, bytes), key, bytes));

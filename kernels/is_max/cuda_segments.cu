@@ -90,7 +90,7 @@ __launch_bounds__(BLOCK) void crown_long_segments(const __grid_constant__ rb_gro
         return;
     }
     rb_candidate best =
-        Team(BLOCK_BITS).best(rb_best_relayed(&groups, segment, threadIdx.x, BLOCK));
+        Team(BLOCK_BITS).best(rb_best_relayed(&groups, blockIdx.x, threadIdx.x, BLOCK));
     if (threadIdx.x == 0) {
         rb_crown(&groups, rb_group_start(&groups, segment), best.position);
     }

@@ -64,6 +64,7 @@ RB_INLINE rb_candidate *rb_candidates_of(const rb_groups *groups, int64_t group)
 
 // Writes the index and the 1 of the group at `start`, whose zeros are written.
 RB_INLINE void rb_crown(const rb_groups *groups, rb_offsets start, int64_t position) {
+    position = position < groups->length ? rb_max(position, -1) : -1; // if the input changed
     rb_store_index(groups->index, start.index, position);
     if (!groups->mask.data || position < 0) {
         return;

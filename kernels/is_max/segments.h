@@ -67,11 +67,11 @@ RB_INLINE rb_range rb_rest_in(const rb_groups *groups, int64_t part, int64_t *se
     return rest;
 }
 
-// The best in every `step`th relay of a long segment, from its `first`.
-RB_INLINE rb_candidate rb_best_relayed(const rb_groups *groups, int64_t segment, int first,
+// The best in every `step`th relay, from its `first`, of the long segment that relay `begin` names.
+RB_INLINE rb_candidate rb_best_relayed(const rb_groups *groups, int64_t begin, int first,
                                        int step) {
-    rb_range span = rb_segment_span(groups, segment);
-    int64_t begin = rb_first_relay(groups, span), end = rb_ceil_div(span.end, groups->part_length);
+    rb_range span = rb_segment_span(groups, rb_relays(groups)[begin].segment);
+    int64_t end = rb_ceil_div(span.end, groups->part_length);
     rb_candidate best = rb_relays(groups)[begin].lead;
     for (int64_t part = begin + first; part < end; part += step) {
         best = rb_better(best, rb_relays(groups)[part].rest);

@@ -1,20 +1,40 @@
-// The backend interface: copying listed rows. There is at least one, and all are in range.
+// Copying listed rows. Each pass reads the list once, so it may change under them.
 #pragma once
 
-#include "kernels/arrays/matrix.h"
-#include "kernels/arrays/row_wise.h"
-#include "kernels/call/call.h"
+#include "kernels/row_lists/row_lists.h"
+
+typedef struct rb_take {
+    rb_row_wise bins; // which have a row, unless the list is empty
+    rb_vector rows;
+    rb_fault *fault;
+    // For sparse bins: where each row starts in the bins, and from 0 in the copy. [rows + 1] each.
+    int64_t *sources, *starts;
+    void *workspace;
+} rb_take;
+
+RB_INLINE int64_t rb_taken_row(const rb_take *take, int64_t i) {
+    return rb_row_at(take->rows, i, take->bins.rows, take->fault);
+}
+
+// Notes where sparse row i comes from, and gives its length.
+RB_INLINE int64_t rb_measure_row(const rb_take *take, int64_t i) {
+    rb_range span = rb_row_span(&take->bins, rb_taken_row(take, i));
+    take->sources[i] = span.begin;
+    return span.end - span.begin;
+}
+
+// ---- The backend --------------------------------------------------------------------------------
 
 RB_BEGIN_C
 
-// Fills `starts` [rows.length + 1] with where each sparse row would start, from 0, in a copy.
-rowbin_status rb_measure_rows(rb_call *call, rb_row_wise bins, rb_vector rows, int64_t *starts);
+// Fills `sources` and `starts`.
+size_t rb_measuring_workspace_bytes(int64_t rows);
+rowbin_status rb_measure_rows(rb_call *call, const rb_take *take);
 
-// `count` is the last of `starts`.
-rowbin_status rb_copy_sparse_rows(rb_call *call, rb_row_wise bins, rb_vector rows,
-                                  const int64_t *starts, int64_t count, rb_destination to);
+// Writes all of `row_ptr`, and the values that fit in `room`.
+rowbin_status rb_copy_sparse_rows(rb_call *call, const rb_take *take, int64_t room,
+                                  rb_destination to);
 
-rowbin_status rb_copy_dense_rows(rb_call *call, rb_row_wise bins, rb_vector rows,
-                                 rb_destination to);
+rowbin_status rb_copy_dense_rows(rb_call *call, const rb_take *take, rb_destination to);
 
 RB_END_C

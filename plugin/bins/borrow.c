@@ -7,8 +7,8 @@
 // A runtime that is tracing knows shapes and dtypes, but has no memory yet.
 static rowbin_status view_compact(rb_call *call, const rowbin_array *array, const char *name,
                                   rb_view *view) {
-    RB_TRY(array && array->data ? rb_compute_view(call, array, name, view)
-                                : rb_view_layout(array, name, view, call->error));
+    call->sizes_only = array && !array->data;
+    RB_TRY(rb_compute_view(call, array, name, view));
     RB_REQUIRE(call->error, rb_view_is_compact(view),
                "%s is not compact and row-major: pass a copy that is, or use bins_import", name);
     return ROWBIN_OK;

@@ -1,106 +1,100 @@
 // The slots that read bins back: for chosen rows and features, or all of them.
 #include "kernels/lookup/lookup.h"
 
-#include "plugin/arguments.h"
 #include "plugin/bins/bins.h"
+#include "plugin/compute.h"
 #include "plugin/contents.h"
-#include "plugin/context.h"
 #include "plugin/slots.h"
-#include "plugin/view.h"
 
-static rowbin_status read_out(rb_call *call, const rowbin_array *array, rb_view *out) {
-    RB_TRY(rb_output_view(call, array, "out", out));
-    return rb_require_dtype(out, RB_INT32, call->error);
-}
+typedef struct lookup_job {
+    const rowbin_bins *bins;
+    const rowbin_lookup_args *given;
+    rb_lookup lookup;
+    bool checks;
+} lookup_job;
 
-static rowbin_status read_indices(rb_call *call, const rowbin_array *array, const char *name,
-                                  const rb_view *out, rb_view *view) {
-    RB_TRY(rb_compute_view(call, array, name, view));
-    RB_TRY(rb_require_indices(view, call->error));
-    return rb_require_apart(out, view, call->error);
-}
-
-static rowbin_status read_rows(rb_call *call, const rowbin_array *array, const rb_view *out,
-                               rb_lookup *lookup) {
-    lookup->rows.length = lookup->bins.rows;
-    if (array) {
-        rb_view rows;
-        RB_TRY(read_indices(call, array, "rows", out, &rows));
-        RB_TRY(rb_require_rank(&rows, 1, call->error));
-        lookup->rows = rb_view_vector(&rows);
-    }
-    return rb_require_shape(out, 1, &lookup->rows.length, call->error);
-}
-
-static rowbin_status read_features(rb_call *call, const rowbin_lookup_args *args,
-                                   const rb_view *out, rb_lookup *lookup) {
+static rowbin_status plan_features(rb_plan *plan, const rowbin_lookup_args *args,
+                                   rb_lookup *lookup) {
     if (!args->features) {
-        RB_REQUIRE(call->error, args->feature >= 0 && args->feature < lookup->bins.features,
+        RB_REQUIRE(plan->error, args->feature >= 0 && args->feature < lookup->bins.features,
                    "feature is %" PRId64 ", but must be at least 0 and below %" PRId64,
                    args->feature, lookup->bins.features);
         lookup->feature = args->feature;
         return ROWBIN_OK;
     }
     rb_view features;
-    RB_TRY(read_indices(call, args->features, "features", out, &features));
+    bool is_one = args->features->ndim == 0;
+    RB_TRY(rb_input(plan, args->features, "features",
+                    is_one ? RB_ANY_SHAPE(RB_INDICES) : RB_FORM(RB_INDICES, lookup->rows.length),
+                    &features));
     lookup->features = rb_view_vector(&features);
-    if (features.rank == 0) {
-        lookup->features.stride = 0;
-        return ROWBIN_OK;
-    }
-    return rb_require_shape(&features, 1, &lookup->rows.length, call->error);
+    lookup->features.stride *= !is_one;
+    return ROWBIN_OK;
 }
 
-// The kernel says only that an index was bad. A second look says which.
-static rowbin_status check_contents(rb_call *call, const rb_lookup *lookup) {
-    int64_t bad;
-    RB_TRY(rb_fault_read(call, lookup->fault, &bad));
-    if (bad < 0) {
-        return ROWBIN_OK;
+static rowbin_status plan_lookup(rb_plan *plan, void *argument) {
+    lookup_job *job = argument;
+    rb_lookup *lookup = &job->lookup;
+    rowbin_lookup_args args;
+    RB_READ_ARGS(plan, &args, job->given, ROWBIN_UNCHECKED);
+    *lookup = (rb_lookup){.bins = job->bins->data, .rows.length = job->bins->data.rows};
+    if (args.rows) {
+        RB_TRY(rb_input_vector(plan, args.rows, "rows", RB_INDICES, RB_ANY, &lookup->rows));
     }
-    if (lookup->rows.data) {
+    rb_view out;
+    RB_TRY(rb_output(plan, args.out, "out", RB_FORM(RB_ONLY(RB_INT32), lookup->rows.length), &out));
+    lookup->out = (int32_t *)out.data;
+    lookup->out_stride = out.strides[0];
+    job->checks = (args.rows || args.features) && !(args.flags & ROWBIN_UNCHECKED);
+    return plan_features(plan, &args, lookup);
+}
+
+static rowbin_status run_lookup(rb_call *call, void *argument) {
+    lookup_job *job = argument;
+    rb_lookup *lookup = &job->lookup;
+    int64_t bad;
+    RB_TRY(job->checks ? rb_fault_create(call, &lookup->fault) : ROWBIN_OK);
+    RB_TRY(rb_look_up(call, lookup));
+    RB_TRY(rb_fault_read(call, lookup->fault, &bad));
+    // The kernel says only that an index was bad. A second look says which.
+    if (bad >= 0 && lookup->rows.data) {
         RB_TRY(rb_check_range(call, lookup->rows, "rows", 0, lookup->bins.rows - 1));
     }
-    return rb_check_range(call, lookup->features, "features", 0, lookup->bins.features - 1);
-}
-
-static rowbin_status look_up(rb_call *call, const rowbin_bins *bins,
-                             const rowbin_lookup_args *given) {
-    rowbin_lookup_args args;
-    RB_TRY(RB_READ_SIZED(call->error, &args, given, "args"));
-    RB_TRY(rb_check_flags(args.flags, ROWBIN_UNCHECKED, call->error));
-    rb_view out;
-    RB_TRY(read_out(call, args.out, &out));
-    rb_lookup lookup = {.bins = bins->data, .out = (int32_t *)out.data};
-    RB_TRY(read_rows(call, args.rows, &out, &lookup));
-    RB_TRY(read_features(call, &args, &out, &lookup));
-    lookup.out_stride = out.strides[0];
-    if ((args.rows || args.features) && !(args.flags & ROWBIN_UNCHECKED)) {
-        RB_TRY(rb_fault_create(call, &lookup.fault));
+    if (bad >= 0 && lookup->features.data) {
+        RB_TRY(rb_check_range(call, lookup->features, "features", 0, lookup->bins.features - 1));
     }
-    RB_TRY(rb_look_up(call, &lookup));
-    return lookup.fault ? check_contents(call, &lookup) : ROWBIN_OK;
+    return bad >= 0 ? rb_refuse_change(call) : ROWBIN_OK;
 }
 
 rowbin_status rb_bins_lookup(const rowbin_bins *bins, const rowbin_lookup_args *args, void *stream,
                              rowbin_error *error) {
-    RB_TRY(rb_require_readable(bins, error));
-    rb_call call;
-    RB_TRY(rb_begin_compute(&call, bins->context, stream, error));
-    return rb_call_end(&call, look_up(&call, bins, args));
+    static const rb_operation LOOKUP = {plan_lookup, run_lookup};
+    return rb_compute_on(bins, &LOOKUP, &(lookup_job){.bins = bins, .given = args}, stream, error);
 }
 
-static rowbin_status to_dense(rb_call *call, const rb_row_wise *bins, const rowbin_array *array) {
+typedef struct dense_job {
+    const rowbin_bins *bins;
+    const rowbin_array *given;
     rb_view out;
-    RB_TRY(read_out(call, array, &out));
-    RB_TRY(rb_require_shape(&out, 2, (int64_t[]){bins->rows, bins->features}, call->error));
-    return rb_look_up_all(call, bins, (int32_t *)out.data, out.strides[0], out.strides[1]);
+} dense_job;
+
+static rowbin_status plan_dense(rb_plan *plan, void *argument) {
+    dense_job *job = argument;
+    const rb_row_wise *bins = &job->bins->data;
+    return rb_output(plan, job->given, "out",
+                     RB_FORM(RB_ONLY(RB_INT32), bins->rows, bins->features), &job->out);
+}
+
+static rowbin_status run_dense(rb_call *call, void *argument) {
+    const dense_job *job = argument;
+    const rb_view *out = &job->out;
+    return out->count == 0 ? ROWBIN_OK
+                           : rb_look_up_all(call, &job->bins->data, (int32_t *)out->data,
+                                            out->strides[0], out->strides[1]);
 }
 
 rowbin_status rb_bins_to_dense(const rowbin_bins *bins, const rowbin_array *out, void *stream,
                                rowbin_error *error) {
-    RB_TRY(rb_require_readable(bins, error));
-    rb_call call;
-    RB_TRY(rb_begin_compute(&call, bins->context, stream, error));
-    return rb_call_end(&call, to_dense(&call, &bins->data, out));
+    static const rb_operation TO_DENSE = {plan_dense, run_dense};
+    return rb_compute_on(bins, &TO_DENSE, &(dense_job){.bins = bins, .given = out}, stream, error);
 }

@@ -11,26 +11,30 @@
 
 enum { PIECE_ROWS = 1 << 22 };
 
-static rowbin_status take_sparse(rb_call *call, const rb_row_wise *data, rb_vector rows,
-                                 const rb_destination *to, int64_t *count) {
-    int64_t *starts;
-    RB_TRY(RB_SCRATCH(call, rows.length + 1, &starts));
-    RB_TRY(rb_measure_rows(call, *data, rows, starts));
-    RB_TRY(rb_copy(call, count, starts + rows.length, sizeof *count));
-    return to->values ? rb_copy_sparse_rows(call, *data, rows, starts, *count, *to) : ROWBIN_OK;
+static rowbin_status take_sparse(rb_call *call, rb_take take, const rb_destination *to,
+                                 int64_t room, int64_t *count) {
+    RB_TRY(RB_SCRATCH(call, take.rows.length + 1, &take.sources));
+    RB_TRY(RB_SCRATCH(call, take.rows.length + 1, &take.starts));
+    RB_TRY(rb_measure_rows(call, &take));
+    RB_TRY(rb_copy(call, count, take.starts + take.rows.length, sizeof *count));
+    if (!to->values) {
+        return ROWBIN_OK;
+    }
+    return *count <= room ? rb_copy_sparse_rows(call, &take, *count, *to) : rb_refuse_change(call);
 }
 
-// Moves `to` past the rows, and copies them if it has room for values.
-static rowbin_status run_pass(rb_call *call, const rb_row_wise *data, rb_vector rows,
+// Moves `to` past the rows, and copies them if it has values, with room for `total`.
+static rowbin_status run_pass(rb_call *call, const rb_row_wise *data, rb_vector rows, int64_t total,
                               rb_destination *to) {
     rb_pieces pieces = rb_pieces_of_matrix(rb_vector_as_column(rows));
     pieces.most_entries = PIECE_ROWS;
     while (rb_next_piece(call, &pieces)) {
         const struct rb_held *mark = call->held;
         const rb_vector piece = rb_matrix_column(pieces.piece.dense, 0);
+        const rb_take take = {.bins = *data, .rows = piece};
         int64_t count = piece.length * data->features;
-        RB_TRY(data->row_ptr ? take_sparse(call, data, piece, to, &count)
-                             : rb_copy_dense_rows(call, *data, piece, *to));
+        RB_TRY(data->row_ptr ? take_sparse(call, take, to, total - to->values_before, &count)
+                             : rb_copy_dense_rows(call, &take, *to));
         to->rows_before += piece.length;
         to->values_before += count;
         rb_call_release_to(call, mark);
@@ -60,13 +64,14 @@ static rowbin_status take(rb_call *call, const rowbin_bins *bins, const rowbin_a
     data->rows = rows.length;
     data->value_count = rows.length * data->features;
     if (data->row_ptr) {
-        RB_TRY(run_pass(call, &bins->data, rows, &to));
+        RB_TRY(run_pass(call, &bins->data, rows, 0, &to));
         data->value_count = to.values_before;
         data->row_ptr_bytes =
             (int)rb_max(data->row_ptr_bytes, rb_least_row_ptr_bytes(data->value_count));
     }
     RB_TRY(rb_draft_rows(call, &draft, &to));
-    RB_TRY(run_pass(call, &bins->data, rows, &to));
+    RB_TRY(run_pass(call, &bins->data, rows, data->value_count, &to));
+    RB_TRY(to.values_before == data->value_count ? ROWBIN_OK : rb_refuse_change(call));
     return rb_publish_bins(bins->context, &draft, taken, call->error);
 }
 

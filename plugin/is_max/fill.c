@@ -2,8 +2,7 @@
 #include "plugin/is_max/fill.h"
 
 #include "kernels/is_max/fill.h"
-#include "plugin/arguments.h"
-#include "plugin/context.h"
+#include "plugin/compute.h"
 #include "plugin/element.h"
 #include "plugin/is_max/layout.h"
 #include "plugin/slots.h"
@@ -34,52 +33,51 @@ rowbin_status rb_fill_view(rb_call *call, const rb_view *view, int64_t index) {
     return rb_fill_mask(call, &fill, index < 0 ? -1 : offset - lowest);
 }
 
-static rowbin_status fill_at(rb_call *call, const rb_view *out, int64_t index) {
+typedef struct fill_job {
+    const rowbin_array *given_out, *given_index;
+    int64_t position;
+    uint32_t flags;
+    rb_view out, index;
+} fill_job;
+
+static rowbin_status plan_fill(rb_plan *plan, void *argument) {
+    fill_job *job = argument;
+    RB_TRY(rb_check_flags(job->flags, ROWBIN_UNCHECKED, plan->error));
+    RB_TRY(rb_output(plan, job->given_out, "out", RB_ANY_SHAPE(RB_ANY_DTYPE), &job->out));
+    if (job->given_index) {
+        RB_TRY(rb_input(plan, job->given_index, "index", RB_ANY_SHAPE(RB_INDICES), &job->index));
+        RB_REQUIRE(plan->error, job->index.count == 1,
+                   "index has shape %s, but must have one element",
+                   rb_shape_text(&job->index).text);
+    }
+    return ROWBIN_OK;
+}
+
+static rowbin_status run_fill(rb_call *call, void *argument) {
+    const fill_job *job = argument;
+    const rb_view *out = &job->out;
     if (out->count == 0) {
         return ROWBIN_OK;
     }
-    RB_REQUIRE(call->error, index >= -1 && index < out->count,
+    if (job->given_index && job->flags & ROWBIN_UNCHECKED) {
+        RB_TRY(rb_fill_view(call, out, -1));
+        rb_fill fill;
+        in_logical_order(out, &fill);
+        return rb_mark_indexed(call, &fill, rb_view_vector(&job->index));
+    }
+    rb_element index = {.integer = job->position};
+    RB_TRY(job->given_index ? rb_fetch(call, rb_view_vector(&job->index), 0, &index) : ROWBIN_OK);
+    RB_REQUIRE(call->error, index.integer >= -1 && index.integer < out->count,
                "index is %" PRId64 ", but must be below out's %" PRId64
                " elements, or -1 for no winner",
-               index, out->count);
-    return rb_fill_view(call, out, index);
-}
-
-static rowbin_status fill_at_array(rb_call *call, const rb_view *out, const rowbin_array *array,
-                                   bool unchecked) {
-    rb_view index;
-    RB_TRY(rb_compute_view(call, array, "index", &index));
-    RB_TRY(rb_require_indices(&index, call->error));
-    RB_REQUIRE(call->error, index.count == 1, "index has shape %s, but must have one element",
-               rb_shape_text(&index).text);
-    RB_TRY(rb_require_apart(out, &index, call->error));
-    if (out->count == 0) {
-        return ROWBIN_OK;
-    }
-    if (!unchecked) {
-        rb_element element;
-        RB_TRY(rb_fetch(call, rb_view_vector(&index), 0, &element));
-        return fill_at(call, out, element.integer);
-    }
-    RB_TRY(rb_fill_view(call, out, -1));
-    rb_fill fill;
-    in_logical_order(out, &fill);
-    return rb_mark_indexed(call, &fill, rb_view_vector(&index));
-}
-
-static rowbin_status fill_is_max(rb_call *call, const rowbin_array *array, int64_t index,
-                                 const rowbin_array *index_array, uint32_t flags) {
-    RB_TRY(rb_check_flags(flags, ROWBIN_UNCHECKED, call->error));
-    rb_view out;
-    RB_TRY(rb_output_view(call, array, "out", &out));
-    return index_array ? fill_at_array(call, &out, index_array, flags & ROWBIN_UNCHECKED)
-                       : fill_at(call, &out, index);
+               index.integer, out->count);
+    return rb_fill_view(call, out, index.integer);
 }
 
 rowbin_status rb_fill_is_max(const rowbin_context *context, const rowbin_array *out, int64_t index,
                              const rowbin_array *index_array, uint32_t flags, void *stream,
                              rowbin_error *error) {
-    rb_call call;
-    RB_TRY(rb_begin_compute(&call, context, stream, error));
-    return rb_call_end(&call, fill_is_max(&call, out, index, index_array, flags));
+    static const rb_operation FILL = {plan_fill, run_fill};
+    fill_job job = {out, index_array, .position = index, .flags = flags};
+    return rb_compute(context, &FILL, &job, stream, error);
 }

@@ -147,8 +147,8 @@ static void attach_arrays(const rb_is_max_request *request, rb_offsets first, rb
 }
 
 static void list_segments(const rb_is_max_request *request, rb_groups *groups) {
-    groups->boundaries = rb_view_vector(&request->offsets);
-    groups->count = request->offsets.count - 1;
+    groups->boundaries = request->offsets;
+    groups->count = request->offsets.length - 1;
     groups->axes[0] =
         (rb_axis){groups->count, {.index = request->has_index ? request->index.strides[0] : 0}};
 }

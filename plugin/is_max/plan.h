@@ -5,7 +5,8 @@
 #include "plugin/view.h"
 
 typedef struct rb_is_max_request {
-    rb_view x, mask, index, offsets;
+    rb_view x, mask, index;
+    rb_vector offsets;
     bool has_mask, has_index, has_offsets;
     bool is_reduced[ROWBIN_MAX_RANK]; // by axis of x
 } rb_is_max_request;

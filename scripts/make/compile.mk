@@ -19,7 +19,8 @@ CUDA_HEADERS := -isystem $(CUDA_HOME)/include
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-PREPROCESS := -I. -Iabi -D_GNU_SOURCE $(CPPFLAGS)
+SLOT_LIST := $(BUILD)/generated/slot_list.h
+PREPROCESS := -I. -Iabi -I$(dir $(SLOT_LIST)) -D_GNU_SOURCE $(CPPFLAGS)
 
 # Neither compiler may fuse a multiply with an add: both builds must round alike.
 COMPILE := $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) -fPIC -fno-semantic-interposition -pthread \
@@ -43,7 +44,14 @@ $(BUILD)/obj/%.command: FORCE
 .PRECIOUS: $(BUILD)/obj/%.command
 .PHONY: FORCE
 
-$(BUILD)/obj/%.c.o: %.c $(BUILD)/obj/COMPILE.command
+# X(NAME, rb_NAME) for each slot in order, so that no source lists them again. Two functions end in
+# _slot, as the backend has their names.
+$(SLOT_LIST): abi/rowbin.h
+	$(call step,GEN) echo '#define ROWBIN_EACH_SLOT(X)' \
+		$$(sed -n '/^typedef struct rowbin_api/,/^}/s/^    [a-z_]* (\*\([a-z_]*\))(.*/X(\1, rb_\1)/p' $< | \
+		sed -E 's/rb_(copy|synchronize)\b/&_slot/') > $@
+
+$(BUILD)/obj/%.c.o: %.c $(BUILD)/obj/COMPILE.command | $(SLOT_LIST)
 	$(call step,CC) $(COMPILE) $(EXTRA_CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/%.c.avx2.o: %.c $(BUILD)/obj/COMPILE.command

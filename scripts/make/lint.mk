@@ -14,13 +14,13 @@ lint-tools:
 lint-format: lint-tools
 	@clang-format --dry-run -Werror $(FILES)
 
-$(TIDIED): tidy/%: lint-tools test-tools
+$(TIDIED): tidy/%: lint-tools test-tools $(SLOT_LIST)
 	@echo '  TIDY  $*'
 	@clang-tidy --quiet $* -- -std=c11 $(PREPROCESS) $(WARNINGS) $(TIDY_FLAGS) -fno-caret-diagnostics \
 		$(if $(filter %_tmpl.c,$*),-DRB_ISA_AVX2 $(AVX2_FLAGS))
 
 # Any two shared headers can be included together, so no name means two things.
-lint-headers:
+lint-headers: $(SLOT_LIST)
 	@printf '#include "%s"\n' $(filter-out $(wildcard kernels/*/cpu*.h),$(wildcard kernels/*/*.h plugin/*.h plugin/*/*.h)) | \
 		$(COMPILE) -Werror -fsyntax-only -x c -
 

@@ -1,10 +1,16 @@
-// ABI 1.0 on 64-bit targets, as hosts in the field were built against it. This file compiles only
-// while the headers agree with it. A later minor version adds lines and raises the size of a struct
-// that it extends; any other edit breaks those hosts.
+// The released ABI on 64-bit targets, as hosts in the field were built against it. This file
+// compiles only while the headers agree with it. A release of a later minor version adds lines and
+// raises the size of a struct that it extends; any other edit breaks those hosts.
 #include "rowbin_loader.h"
+
+#define RECORDED_MINOR 0
 
 #define CONSTANT(name, value) _Static_assert((name) == (value), #name " has changed")
 #define STRUCT(name, size) _Static_assert(sizeof(name) == (size), #name " has another size")
+#define SIZED(name, size)                                                                          \
+    _Static_assert(ROWBIN_ABI_MINOR > RECORDED_MINOR ? sizeof(name) >= (size)                      \
+                                                     : sizeof(name) == (size),                     \
+                   #name " has another size")
 #define TYPED(what, type) __builtin_types_compatible_p(__typeof__(what), type)
 #define FUNCTION(name, type) _Static_assert(TYPED(name, type), #name " has changed")
 #define FIELD(of, offset, name, type)                                                              \
@@ -91,7 +97,7 @@ STRUCT(rowbin_error, 512);
 FIELD(rowbin_error, 0, status, int32_t);
 FIELD(rowbin_error, 4, message, char[508]);
 
-STRUCT(rowbin_context_options, 32);
+SIZED(rowbin_context_options, 32);
 FIELD(rowbin_context_options, 0, size, uint32_t);
 FIELD(rowbin_context_options, 4, flags, uint32_t);
 FIELD(rowbin_context_options, 8, device, int32_t);
@@ -99,7 +105,7 @@ FIELD(rowbin_context_options, 12, threads, int32_t);
 FIELD(rowbin_context_options, 16, should_stop, int32_t (*)(void *));
 FIELD(rowbin_context_options, 24, should_stop_data, void *);
 
-STRUCT(rowbin_context_info, 24);
+SIZED(rowbin_context_info, 24);
 FIELD(rowbin_context_info, 0, size, uint32_t);
 FIELD(rowbin_context_info, 4, threads, int32_t);
 FIELD(rowbin_context_info, 8, device, rowbin_device);
@@ -114,7 +120,7 @@ FIELD(rowbin_state, 0, count, int64_t);
 FIELD(rowbin_state, 8, arrays, const rowbin_named_array *);
 FIELD(rowbin_state, 16, release, void (*)(rowbin_state *));
 
-STRUCT(rowbin_metadata_fields, 56);
+SIZED(rowbin_metadata_fields, 56);
 FIELD(rowbin_metadata_fields, 0, size, uint32_t);
 FIELD(rowbin_metadata_fields, 4, query_form, int32_t);
 FIELD(rowbin_metadata_fields, 8, rows, int64_t);
@@ -124,13 +130,13 @@ FIELD(rowbin_metadata_fields, 32, queries, const rowbin_array *);
 FIELD(rowbin_metadata_fields, 40, query_weight, const rowbin_array *);
 FIELD(rowbin_metadata_fields, 48, init_score, const rowbin_array *);
 
-STRUCT(rowbin_metadata_info, 24);
+SIZED(rowbin_metadata_info, 24);
 FIELD(rowbin_metadata_info, 0, size, uint32_t);
 FIELD(rowbin_metadata_info, 4, classes, int32_t);
 FIELD(rowbin_metadata_info, 8, rows, int64_t);
 FIELD(rowbin_metadata_info, 16, queries, int64_t);
 
-STRUCT(rowbin_features, 40);
+SIZED(rowbin_features, 40);
 FIELD(rowbin_features, 0, size, uint32_t);
 FIELD(rowbin_features, 4, flags, uint32_t);
 FIELD(rowbin_features, 8, values, const rowbin_array *);
@@ -143,7 +149,7 @@ FIELD(rowbin_strings, 0, count, int64_t);
 FIELD(rowbin_strings, 8, offsets, const int64_t *);
 FIELD(rowbin_strings, 16, bytes, const char *);
 
-STRUCT(rowbin_names, 88);
+SIZED(rowbin_names, 88);
 FIELD(rowbin_names, 0, size, uint32_t);
 FIELD(rowbin_names, 4, flags, uint32_t);
 FIELD(rowbin_names, 8, columns, rowbin_strings);
@@ -151,7 +157,7 @@ FIELD(rowbin_names, 32, categories, rowbin_strings);
 FIELD(rowbin_names, 56, first_category, const int64_t *);
 FIELD(rowbin_names, 64, classes, rowbin_strings);
 
-STRUCT(rowbin_fit_options, 56);
+SIZED(rowbin_fit_options, 56);
 FIELD(rowbin_fit_options, 0, size, uint32_t);
 FIELD(rowbin_fit_options, 4, flags, uint32_t);
 FIELD(rowbin_fit_options, 8, max_bin, int32_t);
@@ -162,7 +168,7 @@ FIELD(rowbin_fit_options, 32, categorical, const int32_t *);
 FIELD(rowbin_fit_options, 40, categorical_count, int64_t);
 FIELD(rowbin_fit_options, 48, names, const rowbin_names *);
 
-STRUCT(rowbin_edges, 48);
+SIZED(rowbin_edges, 48);
 FIELD(rowbin_edges, 0, size, uint32_t);
 FIELD(rowbin_edges, 4, flags, uint32_t);
 FIELD(rowbin_edges, 8, features, int64_t);
@@ -171,7 +177,7 @@ FIELD(rowbin_edges, 24, edges, const double *);
 FIELD(rowbin_edges, 32, has_missing, const uint8_t *);
 FIELD(rowbin_edges, 40, names, const rowbin_names *);
 
-STRUCT(rowbin_binner_info, 72);
+SIZED(rowbin_binner_info, 72);
 FIELD(rowbin_binner_info, 0, size, uint32_t);
 FIELD(rowbin_binner_info, 4, flags, uint32_t);
 FIELD(rowbin_binner_info, 8, features, int64_t);
@@ -183,13 +189,13 @@ FIELD(rowbin_binner_info, 48, missing_bins, const int32_t *);
 FIELD(rowbin_binner_info, 56, omitted_bins, const int32_t *);
 FIELD(rowbin_binner_info, 64, names, const rowbin_names *);
 
-STRUCT(rowbin_transform_options, 16);
+SIZED(rowbin_transform_options, 16);
 FIELD(rowbin_transform_options, 0, size, uint32_t);
 FIELD(rowbin_transform_options, 4, layout, int32_t);
 FIELD(rowbin_transform_options, 8, value_bits, int32_t);
 FIELD(rowbin_transform_options, 12, row_ptr_bits, int32_t);
 
-STRUCT(rowbin_row_wise_data, 88);
+SIZED(rowbin_row_wise_data, 88);
 FIELD(rowbin_row_wise_data, 0, size, uint32_t);
 FIELD(rowbin_row_wise_data, 4, is_sparse, int32_t);
 FIELD(rowbin_row_wise_data, 8, value_bits, int32_t);
@@ -204,7 +210,7 @@ FIELD(rowbin_row_wise_data, 64, row_ptr, rowbin_export *);
 FIELD(rowbin_row_wise_data, 72, feature_offsets, rowbin_export *);
 FIELD(rowbin_row_wise_data, 80, omitted_bins, rowbin_export *);
 
-STRUCT(rowbin_row_wise_arrays, 56);
+SIZED(rowbin_row_wise_arrays, 56);
 FIELD(rowbin_row_wise_arrays, 0, size, uint32_t);
 FIELD(rowbin_row_wise_arrays, 4, flags, uint32_t);
 FIELD(rowbin_row_wise_arrays, 8, values, const rowbin_array *);
@@ -214,7 +220,7 @@ FIELD(rowbin_row_wise_arrays, 32, omitted_bins, const rowbin_array *);
 FIELD(rowbin_row_wise_arrays, 40, slots, int64_t);
 FIELD(rowbin_row_wise_arrays, 48, max_bins, int64_t);
 
-STRUCT(rowbin_lookup_args, 40);
+SIZED(rowbin_lookup_args, 40);
 FIELD(rowbin_lookup_args, 0, size, uint32_t);
 FIELD(rowbin_lookup_args, 4, flags, uint32_t);
 FIELD(rowbin_lookup_args, 8, rows, const rowbin_array *);
@@ -226,7 +232,7 @@ STRUCT(rowbin_scratch, 16);
 FIELD(rowbin_scratch, 0, data, void *);
 FIELD(rowbin_scratch, 8, bytes, uint64_t);
 
-STRUCT(rowbin_histogram_args, 80);
+SIZED(rowbin_histogram_args, 80);
 FIELD(rowbin_histogram_args, 0, size, uint32_t);
 FIELD(rowbin_histogram_args, 4, flags, uint32_t);
 FIELD(rowbin_histogram_args, 8, values, const rowbin_array *);
@@ -238,7 +244,7 @@ FIELD(rowbin_histogram_args, 48, total_rows, int64_t);
 FIELD(rowbin_histogram_args, 56, out, const rowbin_array *);
 FIELD(rowbin_histogram_args, 64, scratch, rowbin_scratch);
 
-STRUCT(rowbin_is_max_args, 72);
+SIZED(rowbin_is_max_args, 72);
 FIELD(rowbin_is_max_args, 0, size, uint32_t);
 FIELD(rowbin_is_max_args, 4, flags, uint32_t);
 FIELD(rowbin_is_max_args, 8, x, const rowbin_array *);
@@ -249,7 +255,7 @@ FIELD(rowbin_is_max_args, 40, mask, const rowbin_array *);
 FIELD(rowbin_is_max_args, 48, index, const rowbin_array *);
 FIELD(rowbin_is_max_args, 56, scratch, rowbin_scratch);
 
-STRUCT(rowbin_api, 360);
+SIZED(rowbin_api, 360);
 FIELD(rowbin_api, 0, size, uint32_t);
 FIELD(rowbin_api, 4, version, uint32_t);
 FIELD(rowbin_api, 8, backend, const char *);
@@ -343,14 +349,14 @@ FIELD(rowbin_api, 344, is_max,
 FIELD(rowbin_api, 352, is_max_scratch_bytes,
       int32_t (*)(const rowbin_context *, const rowbin_is_max_args *, uint64_t *, rowbin_error *));
 
-STRUCT(rowbin_load_options, 32);
+SIZED(rowbin_load_options, 32);
 FIELD(rowbin_load_options, 0, size, uint32_t);
 FIELD(rowbin_load_options, 4, device, int32_t);
 FIELD(rowbin_load_options, 8, backend, const char *);
 FIELD(rowbin_load_options, 16, directory, const char *);
 FIELD(rowbin_load_options, 24, path, const char *);
 
-STRUCT(rowbin_verdict, 4632);
+SIZED(rowbin_verdict, 4632);
 FIELD(rowbin_verdict, 0, size, uint32_t);
 FIELD(rowbin_verdict, 4, candidates, int32_t);
 FIELD(rowbin_verdict, 8, backend, const char *);
