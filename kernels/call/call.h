@@ -25,6 +25,13 @@ typedef struct rb_device {
     struct rb_cuda *cuda;
 } rb_device;
 
+// What a thread had before it turned to a GPU.
+typedef struct rb_visit {
+    bool switched;
+    void *context; // CUDA's, and NULL if the thread had none
+    int capture_mode;
+} rb_visit;
+
 typedef struct rb_call {
     const rb_device *device; // NULL in a call that works on the host alone
     void *stream;
@@ -33,7 +40,7 @@ typedef struct rb_call {
     bool sizes_only; // arrays are read for their dtypes, shapes and strides, and need have no data
     rb_watch watch;
     struct rb_held *held;
-    int callers_ordinal, callers_capture_mode;
+    rb_visit visit;
     fenv_t callers_rounding;
 } rb_call;
 

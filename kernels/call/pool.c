@@ -1,12 +1,13 @@
 #include "kernels/call/pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#include "kernels/call/cpus.h"
 
 enum { MAX_THREADS = 1024 };
 
@@ -150,8 +151,7 @@ static rowbin_status default_threads(int *threads, rowbin_error *error) {
         *threads = (int)number;
         return ROWBIN_OK;
     }
-    cpu_set_t cpus;
-    *threads = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    *threads = rb_usable_cpus();
     return ROWBIN_OK;
 }
 

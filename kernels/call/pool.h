@@ -8,7 +8,7 @@ RB_BEGIN_C
 
 typedef struct rb_pool rb_pool;
 
-// `threads` counts the caller. 0 means ROWBIN_NUM_THREADS, else the CPUs in the affinity mask.
+// `threads` counts the caller. 0 means ROWBIN_NUM_THREADS, else rb_usable_cpus.
 rowbin_status rb_pool_create(int threads, rb_pool **pool, rowbin_error *error);
 void rb_pool_destroy(rb_pool *pool);
 int rb_pool_threads(const rb_pool *pool);

@@ -1,6 +1,7 @@
 // A GPU as a device: opening it, making it current, and its memory.
 #include "kernels/device/device.h"
 
+#include <cudaTypedefs.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -36,16 +37,38 @@ rowbin_status refuse_fork(rowbin_error *error) {
     return ROWBIN_OK;
 }
 
-// Switches only if it must, since selecting a device creates a CUDA context on it.
-cudaError_t select_device(int ordinal, int *previous) {
-    cudaError_t result = cudaGetDevice(previous);
-    return result != cudaSuccess || *previous == ordinal ? result : cudaSetDevice(ordinal);
+// The runtime's own ways to do these things would create a context, of about 0.5 GB, on whichever
+// GPU is the default.
+struct Driver {
+    PFN_cuCtxGetCurrent_v4000 get_context;
+    PFN_cuCtxSetCurrent_v4000 set_context;
+    PFN_cuPointerGetAttributes_v7000 describe_pointer;
+    cudaError_t result = cudaSuccess;
+
+    Driver() {
+        find("cuCtxGetCurrent", get_context);
+        find("cuCtxSetCurrent", set_context);
+        find("cuPointerGetAttributes", describe_pointer);
+    }
+
+    template <class Function> void find(const char *name, Function &function) {
+        void *address = nullptr;
+        cudaError_t asked =
+            cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault);
+        function = reinterpret_cast<Function>(address);
+        result = asked != cudaSuccess ? asked : address ? result : cudaErrorSymbolNotFound;
+    }
+};
+
+const Driver &driver() {
+    static const Driver found;
+    return found;
 }
 
-void restore_device(int ordinal, int previous) {
-    if (previous != ordinal) {
-        cudaSetDevice(previous);
-    }
+int exchange_capture_mode(int wanted) {
+    auto mode = static_cast<cudaStreamCaptureMode>(wanted);
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    return mode;
 }
 
 rowbin_status find_gpu(int ordinal, rowbin_error *error) {
@@ -111,11 +134,35 @@ __global__ void echo(int32_t value, int32_t *out) { *out = value; }
 
 } // namespace
 
+cudaError_t rb_visit_gpu(int ordinal, rb_visit *visit) {
+    CUcontext context = nullptr;
+    int current = -1;
+    cudaError_t result = driver().result;
+    if (result == cudaSuccess && driver().get_context(&context) == CUDA_SUCCESS && context) {
+        result = cudaGetDevice(&current);
+    }
+    if (result == cudaSuccess && current != ordinal) {
+        result = cudaSetDevice(ordinal);
+    }
+    if (result == cudaSuccess) {
+        *visit = {current != ordinal, context, exchange_capture_mode(cudaStreamCaptureModeRelaxed)};
+    }
+    return result;
+}
+
+void rb_leave_gpu(rb_visit visit) {
+    exchange_capture_mode(visit.capture_mode);
+    if (visit.switched) {
+        driver().set_context(static_cast<CUcontext>(visit.context));
+    }
+}
+
 rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error) {
     RB_TRY(refuse_fork(error));
     device->memory = {ROWBIN_DEVICE_CUDA, ordinal < 0 ? 0 : ordinal};
     RB_TRY(find_gpu(device->memory.id, error));
-    OutsideCapture outside;
+    OnGpu gpu(device->memory.id);
+    RB_TRY(rb_cuda_status(gpu.result, __func__, error));
     device->cuda = static_cast<rb_cuda *>(malloc(sizeof(rb_cuda)));
     RB_REQUIRE_ALLOCATED(error, device->cuda, sizeof(rb_cuda));
     *device->cuda = {0, nullptr, PTHREAD_MUTEX_INITIALIZER, nullptr};
@@ -125,7 +172,7 @@ rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error
 
 void rb_device_close(rb_device *device) {
     if (device->cuda && device->cuda->scratch_pool && !forked()) {
-        OutsideCapture outside;
+        OnGpu gpu(device->memory.id);
         rb_ring_destroy(device->cuda->ring);
         cudaMemPoolTrimTo(device->cuda->scratch_pool, 0);
     }
@@ -134,24 +181,30 @@ void rb_device_close(rb_device *device) {
 
 rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbin_error *error) {
     RB_TRY(refuse_fork(error));
-    cudaPointerAttributes found;
-    RB_TRY(rb_cuda_status(cudaPointerGetAttributes(&found, address), __func__, error));
-    bool on_gpu = found.type == cudaMemoryTypeDevice || found.type == cudaMemoryTypeManaged;
-    *device = {on_gpu ? ROWBIN_DEVICE_CUDA : ROWBIN_DEVICE_CPU, on_gpu ? found.device : 0};
+    int gpus;
+    RB_TRY(rb_cuda_status(cudaGetDeviceCount(&gpus), __func__, error)); // starts the driver
+    RB_TRY(rb_cuda_status(driver().result, __func__, error));
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    int type = 0, is_managed = 0, ordinal = 0;
+    void *answers[] = {&type, &is_managed, &ordinal};
+    CUresult result = driver().describe_pointer(RB_COUNT(asked), asked, answers,
+                                                reinterpret_cast<CUdeviceptr>(address));
+    RB_REQUIRE_AS(ROWBIN_DEVICE_FAILURE, error, result == CUDA_SUCCESS,
+                  "CUDA's driver failed to locate %p, with error %d", address, result);
+    bool on_gpu = type == CU_MEMORYTYPE_DEVICE || is_managed;
+    *device = {on_gpu ? ROWBIN_DEVICE_CUDA : ROWBIN_DEVICE_CPU, on_gpu ? ordinal : 0};
     return ROWBIN_OK;
 }
 
 rowbin_status rb_device_enter(rb_call *call) {
     RB_TRY(refuse_fork(call->error));
-    RB_CUDA(call, select_device(call->device->memory.id, &call->callers_ordinal));
-    call->callers_capture_mode = exchange_capture_mode();
+    RB_CUDA(call, rb_visit_gpu(call->device->memory.id, &call->visit));
     return ROWBIN_OK;
 }
 
-void rb_device_leave(rb_call *call) {
-    exchange_capture_mode(call->callers_capture_mode);
-    restore_device(call->device->memory.id, call->callers_ordinal);
-}
+void rb_device_leave(rb_call *call) { rb_leave_gpu(call->visit); }
 
 rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out) {
     return launch(call, echo, {1, 1}, value, out);
@@ -169,11 +222,10 @@ rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data) {
 
 // Errors are dropped: at exit the runtime may be gone, and the memory with it.
 void rb_device_free(rowbin_device memory, void *data) {
-    int previous;
-    if (!forked() && select_device(memory.id, &previous) == cudaSuccess) {
-        OutsideCapture outside;
-        cudaFree(data);
-        restore_device(memory.id, previous);
+    if (!forked()) {
+        if (OnGpu gpu(memory.id); gpu.result == cudaSuccess) {
+            cudaFree(data);
+        }
     }
 }
 

@@ -14,17 +14,21 @@ struct rb_cuda {
 
 void rb_ring_destroy(struct Ring *ring);
 
-// While any stream captures a graph, allocating, freeing or waiting would spoil the capture unless
-// the thread is in relaxed mode. Hosts do load, ingest and free at such times. Returns the old
-// mode.
-inline int exchange_capture_mode(int wanted = cudaStreamCaptureModeRelaxed) {
-    auto mode = static_cast<cudaStreamCaptureMode>(wanted);
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    return mode;
-}
+// Makes a GPU current until rb_leave_gpu, which must follow a success. While any stream captures a
+// graph, allocating, freeing or waiting would spoil the capture unless the thread is in relaxed
+// mode, and hosts do load, ingest and free at such times. So this sets that too.
+cudaError_t rb_visit_gpu(int ordinal, rb_visit *visit);
+void rb_leave_gpu(rb_visit visit);
 
-// Relaxed mode for work outside a call, which has it already.
-struct OutsideCapture {
-    const int callers_mode = exchange_capture_mode();
-    ~OutsideCapture() { exchange_capture_mode(callers_mode); }
+// The same for a scope outside a call.
+struct OnGpu {
+    rb_visit visit;
+    const cudaError_t result;
+
+    explicit OnGpu(int ordinal) : result(rb_visit_gpu(ordinal, &visit)) {}
+    ~OnGpu() {
+        if (result == cudaSuccess) {
+            rb_leave_gpu(visit);
+        }
+    }
 };

@@ -11,6 +11,7 @@
 
 constexpr int MAX_LANES = 16;
 constexpr size_t PIECE_BYTES = size_t{2} << 20;
+constexpr size_t STRETCH_BYTES = size_t{1} << 30;
 constexpr size_t DIRECT_BYTES = size_t{1} << 20; // up to here, waking threads gains nothing
 
 struct Ring {
@@ -137,8 +138,8 @@ struct Transfer {
 void run_lane(void *job, int64_t lane_number, int64_t, int) {
     Transfer *transfer = static_cast<Transfer *>(job);
     Ring::Lane &lane = transfer->ring->lanes[lane_number];
-    OutsideCapture outside;
-    transfer->check(cudaSetDevice(transfer->ordinal));
+    OnGpu gpu(transfer->ordinal);
+    transfer->check(gpu.result);
     if (transfer->direction == cudaMemcpyHostToDevice) {
         transfer->upload(lane);
     } else {
@@ -147,7 +148,7 @@ void run_lane(void *job, int64_t lane_number, int64_t, int) {
     transfer->check(cudaStreamSynchronize(lane.stream));
 }
 
-rowbin_status run_through_ring(rb_call *call, Transfer transfer) {
+rowbin_status run_stretch(rb_call *call, Transfer transfer) {
     RB_TRY(rb_synchronize(call));
     rb_cuda *cuda = call->device->cuda;
     pthread_mutex_lock(&cuda->ring_lock);
@@ -155,13 +156,24 @@ rowbin_status run_through_ring(rb_call *call, Transfer transfer) {
     if (status == ROWBIN_OK) {
         transfer.ordinal = call->device->memory.id;
         transfer.ring = cuda->ring;
-        int64_t lanes = rb_min(cuda->ring->lane_count, rb_ceil_div(transfer.bytes, PIECE_BYTES));
+        int64_t lanes = rb_min(cuda->ring->lane_count,
+                               rb_ceil_div(transfer.bytes - transfer.handed_out, PIECE_BYTES));
         // Unwatched, since the host's callback might want the ring too.
         status = rb_pool_run(call->device->pool, nullptr, lanes, 1, run_lane, &transfer);
     }
     pthread_mutex_unlock(&cuda->ring_lock);
     RB_TRY(status);
     return rb_cuda_status(transfer.result, "a transfer", call->error);
+}
+
+// The call can be cancelled between stretches.
+rowbin_status run_through_ring(rb_call *call, Transfer transfer) {
+    for (const size_t total = transfer.bytes; transfer.handed_out < total;
+         transfer.handed_out = transfer.bytes) {
+        transfer.bytes = min(total, transfer.handed_out + STRETCH_BYTES);
+        RB_TRY(run_stretch(call, transfer));
+    }
+    return ROWBIN_OK;
 }
 
 rowbin_status copy_directly(rb_call *call, void *to, const void *from, size_t bytes) {

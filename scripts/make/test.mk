@@ -29,9 +29,9 @@ test-c: suite ## The C suite on the CPU build, and again without AVX2 and in sma
 	ROWBIN_BACKEND=cpu ROWBIN_SIMD=0 ROWBIN_NUM_THREADS=5 ROWBIN_SMALL_PIECES=1 \
 		$(FATAL_FINDINGS) $(SUITE) $(SUITE_ARGUMENTS)
 
-test-sanitized: ## The C suite and test-faults under AddressSanitizer and UndefinedBehaviorSanitizer
+test-sanitized: ## The C suite, test-faults and test-rewrites under AddressSanitizer and UndefinedBehaviorSanitizer
 	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CFLAGS='-O1 -g' CUDA=0 \
-		test-c $(if $(ONLY),,test-faults)
+		test-c $(if $(ONLY),,test-faults test-rewrites)
 
 test-cuda: suite ## The C suite on the CUDA build; fails without a GPU
 	ROWBIN_BACKEND=cuda $(SUITE) $(SUITE_ARGUMENTS)

@@ -29,18 +29,26 @@ check_wrapped = ! nm -u $1.o | grep -E ' U ([a-z][A-Za-z_]*([Aa]lloc($$|[A-Za-z]
 
 THREADS := $(BUILD)/tests/threads
 
-$(THREADS): $(call objects,tests/threads/main.c) $(WORKLOAD) $(LOADER)
+REWRITES := $(BUILD)/tests/rewrites
+
+$(THREADS): $(call objects,tests/threads/main.c)
+$(REWRITES): $(call objects,tests/threads/rewrites.c)
+$(THREADS) $(REWRITES): $(WORKLOAD) $(LOADER)
 	$(call step,LINK) $(LINK) $(filter %.o,$^) $(LOADER_LIBS) -lm -o $@
 
-suite: $(FAULTS)_cpu $(THREADS)
+suite: $(FAULTS)_cpu $(THREADS) $(REWRITES)
 
-.PHONY: test-faults test-threads test-races
+.PHONY: test-faults test-rewrites test-threads test-races
 test: test-races
 
 # test-sanitized runs this too.
 test-faults: $(FAULTS)_cpu ## Fail every allocation and thread start in turn
 	@$(call check_wrapped,$<)
 	$(FATAL_FINDINGS) $<
+
+# And this, since only a sanitizer sees every access that is out of bounds.
+test-rewrites: $(REWRITES) libraries ## Every operation while another thread rewrites its inputs
+	ROWBIN_BACKEND=cpu $(FATAL_FINDINGS) $<
 
 test-threads: $(THREADS) libraries
 	ROWBIN_BACKEND=cpu TSAN_OPTIONS=halt_on_error=1 $<
@@ -74,6 +82,7 @@ test-cuda: $(if $(ONLY),,test-cuda-promises)
 test-cuda-promises: suite
 	ROWBIN_BACKEND=cuda $(CUDA_SUITE)
 	ROWBIN_BACKEND=cuda $(THREADS)
+	ROWBIN_BACKEND=cuda compute-sanitizer --report-api-errors no --error-exitcode 1 $(REWRITES)
 	@$(call check_wrapped,$(FAULTS)_cuda)
 	$(FAULTS)_cuda
 

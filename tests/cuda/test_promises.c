@@ -1,5 +1,7 @@
 // What the CUDA build promises a host that uses CUDA itself: streams, graphs, devices and memory.
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -134,9 +136,9 @@ Test(cuda, a_call_that_must_wait_is_refused_and_the_capture_goes_on) {
             begin_capture();
             rowbin_status status = start_step(own, step);
             end_capture(step->name);
-            // A compute call may have nothing to check.
-            CHECK((status == ROWBIN_WRONG_STATE && strstr(own->error.message, "capturing")) ||
-                      (status == ROWBIN_OK && step->kind == COMPUTE),
+            CHECK(step->kind == NEVER_WAITS
+                      ? status == ROWBIN_OK
+                      : status == ROWBIN_WRONG_STATE && strstr(own->error.message, "capturing"),
                   "%s: status %d: %s", step->name, status, own->error.message);
         }
     }
@@ -193,6 +195,42 @@ Test(cuda, the_callers_device_stays_current) {
         CUDA(cudaGetDevice(&current));
         CHECK(current == 1, "%s", step->name);
     }
+}
+
+static void *driver_function(const char *name) {
+    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    CHECK(function, "%s", name);
+    return function;
+}
+
+static void *run_steps_with_no_context(void *unused) {
+    int (*get_context)(void **) = (int (*)(void **))driver_function("cuCtxGetCurrent");
+    for (const step *step = all_steps(); step->run; step++) {
+        void *current;
+        run_step(own, step);
+        CHECK(get_context(&current) == 0 && !current, "%s", step->name);
+    }
+    return NULL;
+}
+
+// Giving such a thread its GPU back must not make it a context there.
+Test(cuda, a_thread_that_had_no_context_is_left_with_none) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, run_steps_with_no_context, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+// Outside the suite, whose set-up uses the GPU.
+Test(untouched_gpu, gets_no_context_from_a_question_about_an_address) {
+    const rowbin_api *(*get_api)(uint32_t) = (rowbin_get_api_function *)dlsym(
+        dlopen(built("lib/librowbin_cuda.so"), RTLD_NOW), "rowbin_get_api");
+    rowbin_device where;
+    OK(get_api(ROWBIN_ABI_VERSION)->locate(&where, &where, &error));
+    CHECK(where.type == ROWBIN_DEVICE_CPU);
+    int (*get_state)(int, unsigned *, int *) =
+        (int (*)(int, unsigned *, int *))driver_function("cuDevicePrimaryCtxGetState");
+    int is_active;
+    CHECK(get_state(0, &(unsigned){0}, &is_active) == 0 && !is_active);
 }
 
 Test(cuda, after_running_out_of_memory_the_next_call_works) {

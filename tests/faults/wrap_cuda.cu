@@ -1,6 +1,9 @@
 // CUDA's resources, and a pretended second GPU that every caller has current.
+#include <string.h>
+
 extern "C" {
 #include "tests/faults/injector.h"
+#include "tests/workload/ensure.h"
 }
 
 namespace {
@@ -19,6 +22,13 @@ cudaError_t released(resource kind, const void *handle, cudaError_t result) {
 constexpr int PRETENDED_DEVICE = 7;
 thread_local int current_device = PRETENDED_DEVICE;
 
+int (*set_context)(void *context);
+
+int return_to_caller(void *context) {
+    current_device = PRETENDED_DEVICE;
+    return set_context(context);
+}
+
 // What is made while the pretended device is current would be on the wrong GPU.
 template <typename Request> cudaError_t acquire_on_device(resource kind, Request request) {
     return current_device == PRETENDED_DEVICE ? cudaErrorInvalidDevice : acquire(kind, request);
@@ -35,9 +45,27 @@ cudaError_t __wrap_cudaGetDevice(int *device) {
     return cudaSuccess;
 }
 
+// This and the next would create a context on the caller's GPU, which it may never have used.
 cudaError_t __wrap_cudaSetDevice(int device) {
+    ENSURE(device != PRETENDED_DEVICE, "selected the caller's GPU");
     current_device = device;
-    return device == PRETENDED_DEVICE ? cudaSuccess : cudaSetDevice(device);
+    return cudaSetDevice(device);
+}
+
+cudaError_t __wrap_cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode) {
+    ENSURE(current_device != PRETENDED_DEVICE, "set the capture mode on the caller's GPU");
+    return cudaThreadExchangeStreamCaptureMode(mode);
+}
+
+cudaError_t __wrap_cudaGetDriverEntryPointByVersion(const char *name, void **function,
+                                                    unsigned version, unsigned long long flags,
+                                                    cudaDriverEntryPointQueryResult *found) {
+    cudaError_t result = cudaGetDriverEntryPointByVersion(name, function, version, flags, found);
+    if (strcmp(name, "cuCtxSetCurrent") == 0) {
+        set_context = reinterpret_cast<decltype(set_context)>(*function);
+        *function = reinterpret_cast<void *>(return_to_caller);
+    }
+    return result;
 }
 
 cudaError_t __wrap_cudaMalloc(void **data, size_t bytes) {

@@ -35,11 +35,18 @@ static uint64_t mix(uint64_t digest, uint64_t word) {
     return digest ^ digest >> 29;
 }
 
-// With `spoil`, it then overwrites the array, so that a later step cannot pass by doing nothing.
-static uint64_t digest_array(desk *desk, const rowbin_array *array, bool spoil) {
-    uint64_t bytes = array->dtype.bits / 8, digest = array->dtype.code;
+int64_t array_bytes(const rowbin_array *array) {
+    int64_t bytes = array->dtype.bits / 8;
     for (int axis = 0; axis < array->ndim; axis++) {
         bytes *= array->shape[axis];
+    }
+    return bytes;
+}
+
+// With `spoil`, it then overwrites the array, so that a later step cannot pass by doing nothing.
+static uint64_t digest_array(desk *desk, const rowbin_array *array, bool spoil) {
+    uint64_t bytes = array_bytes(array), digest = array->dtype.code;
+    for (int axis = 0; axis < array->ndim; axis++) {
         digest = mix(digest, array->shape[axis]);
     }
     uint64_t *words = calloc(bytes / 8 + 1, 8);
@@ -123,18 +130,22 @@ static uint64_t digest_products(desk *desk) {
 
 rowbin_status start_step(desk *desk, const step *step) {
     desk->variant = step->variant;
-    desk->output = (rowbin_array){0};
+    desk->output_count = desk->output_bytes = 0;
     desk->error = (rowbin_error){0};
     return step->run(desk);
 }
 
-uint64_t finish_step(desk *desk, const step *step) {
+uint64_t digest_step(desk *desk, const step *step) {
     uint64_t digest = digest_products(desk);
-    if (desk->output.data) {
-        digest = mix(digest, digest_array(desk, &desk->output, true));
+    for (int64_t i = 0; i < desk->output_count; i++) {
+        digest = mix(digest, digest_array(desk, &desk->outputs[i].array, true));
     }
+    return step->kind == SETTER ? mix(digest, digest_metadata(desk, desk->metadata)) : digest;
+}
+
+uint64_t finish_step(desk *desk, const step *step) {
+    uint64_t digest = digest_step(desk, step);
     if (step->kind == SETTER) {
-        digest = mix(digest, digest_metadata(desk, desk->metadata));
         SUCCEED(desk, init_metadata(desk, desk->metadata));
     }
     return digest;

@@ -17,18 +17,21 @@ static uint32_t checking(const desk *desk) {
     return desk->variant & UNCHECKED ? ROWBIN_UNCHECKED : 0;
 }
 
-// Lengths of 0 are left out.
+// The step's next output, which follows the others in memory. Lengths of 0 are left out.
 static const rowbin_array *out(desk *desk, rowbin_dtype dtype, int64_t first, int64_t second,
                                int64_t third) {
-    desk->output_shape[0] = first;
-    desk->output_shape[1] = second;
-    desk->output_shape[2] = third;
-    desk->output = (rowbin_array){.data = desk->output_memory->array.data,
-                                  .device = desk->output_memory->array.device,
-                                  .ndim = (first > 0) + (second > 0) + (third > 0),
-                                  .dtype = dtype,
-                                  .shape = desk->output_shape};
-    return &desk->output;
+    ENSURE(desk->output_count < MOST_OUTPUTS, "too many outputs");
+    const rowbin_array *memory = &desk->output_memory->array;
+    output *next = &desk->outputs[desk->output_count++];
+    *next = (output){{.data = (char *)memory->data + desk->output_bytes,
+                      .device = memory->device,
+                      .ndim = (first > 0) + (second > 0) + (third > 0),
+                      .dtype = dtype,
+                      .shape = next->shape},
+                     {first, second, third}};
+    desk->output_bytes += (array_bytes(&next->array) + 63) / 64 * 64;
+    ENSURE(desk->output_bytes <= memory->shape[0], "the desk has too little room for outputs");
+    return &next->array;
 }
 
 static rowbin_scratch scratch(const desk *desk, uint64_t bytes) {
@@ -36,6 +39,17 @@ static rowbin_scratch scratch(const desk *desk, uint64_t bytes) {
     ENSURE(bytes <= (uint64_t)memory->shape[0], "the desk has too little scratch");
     return (rowbin_scratch){memory->data, bytes};
 }
+
+// In the variant that has its own, gives `args` the scratch that SLOT_scratch_bytes asks for.
+#define TAKE_SCRATCH(args, slot, ...)                                                              \
+    do {                                                                                           \
+        if (desk->variant & OWN_SCRATCH) {                                                         \
+            uint64_t bytes;                                                                        \
+            SUCCEED(desk,                                                                          \
+                    desk->api->slot##_scratch_bytes(__VA_ARGS__, args, &bytes, &desk->error));     \
+            (args)->scratch = scratch(desk, bytes);                                                \
+        }                                                                                          \
+    } while (0)
 
 // ---- Contexts -----------------------------------------------------------------------------------
 
@@ -152,9 +166,14 @@ static rowbin_status fit_on_sample(desk *desk) { return fit_on(desk, 100); }
 
 static rowbin_status sample_rows(desk *desk) {
     int32_t rows[100];
-    return desk->api->binner_sample_rows(desk->world->rows,
-                                         SIZED(rowbin_fit_options, .sample_rows = 100), rows,
-                                         &(int64_t){0}, &desk->error);
+    int64_t count;
+    rowbin_status status = desk->api->binner_sample_rows(
+        desk->world->rows, SIZED(rowbin_fit_options, .sample_rows = 100), rows, &count,
+        &desk->error);
+    return status != ROWBIN_OK
+               ? status
+               : desk->api->copy(CONTEXT, out(desk, ROWBIN_INT32, count, 0, 0)->data, rows,
+                                 count * sizeof *rows, STREAM_AND_ERROR);
 }
 
 static rowbin_status from_edges(desk *desk) {
@@ -223,6 +242,22 @@ static rowbin_status take(desk *desk) {
                                 &desk->error);
 }
 
+static rowbin_status take_into(desk *desk) {
+    const rowbin_row_wise_data *data = &desk->world->data[layout(desk)];
+    const rowbin_dtype stored = data->values->array.dtype;
+    const int64_t rows = desk->world->rows;
+    rowbin_take_args args = {
+        .size = sizeof args, .flags = checking(desk), .rows = in(desk, ROW_LIST)};
+    if (data->is_sparse) {
+        args.row_ptr = out(desk, ROWBIN_INT64, rows + 1, 0, 0);
+        args.values = out(desk, stored, rows * FEATURES, 0, 0);
+    } else {
+        args.values = out(desk, stored, rows, FEATURES, 0);
+    }
+    TAKE_SCRATCH(&args, bins_take_into, bins(desk));
+    return desk->api->bins_take_into(bins(desk), &args, STREAM_AND_ERROR);
+}
+
 static rowbin_status lookup(desk *desk) {
     const rowbin_lookup_args *args =
         SIZED(rowbin_lookup_args, .flags = checking(desk), .rows = in(desk, ROW_LIST),
@@ -252,15 +287,7 @@ static rowbin_status histogram(desk *desk, rowbin_histogram_args *args, rowbin_d
     args->flags = ROWBIN_COUNTS | checking(desk);
     args->values = in(desk, GRADIENTS);
     args->out = out(desk, dtype, nodes, desk->world->slots, CHANNELS + 1);
-    if (desk->variant & OWN_SCRATCH) {
-        uint64_t bytes;
-        rowbin_status status =
-            desk->api->bins_histogram_scratch_bytes(bins(desk), args, &bytes, &desk->error);
-        if (status != ROWBIN_OK) {
-            return status;
-        }
-        args->scratch = scratch(desk, bytes);
-    }
+    TAKE_SCRATCH(args, bins_histogram, bins(desk));
     return desk->api->bins_histogram(bins(desk), args, STREAM_AND_ERROR);
 }
 
@@ -296,14 +323,7 @@ static rowbin_status fill(desk *desk) {
 
 static rowbin_status is_max(desk *desk, rowbin_is_max_args *args) {
     args->flags = checking(desk);
-    if (desk->variant & OWN_SCRATCH) {
-        uint64_t bytes;
-        rowbin_status status = desk->api->is_max_scratch_bytes(CONTEXT, args, &bytes, &desk->error);
-        if (status != ROWBIN_OK) {
-            return status;
-        }
-        args->scratch = scratch(desk, bytes);
-    }
+    TAKE_SCRATCH(args, is_max, CONTEXT);
     return desk->api->is_max(CONTEXT, args, STREAM_AND_ERROR);
 }
 
@@ -322,6 +342,12 @@ static rowbin_status is_max_of_queries(desk *desk) {
                   SIZED(rowbin_is_max_args, .x = in(desk, LABELS),
                         .offsets = in(desk, QUERY_BOUNDARIES),
                         .index = out(desk, ROWBIN_INT64, desk->world->rows / QUERY_ROWS, 0, 0)));
+}
+
+static rowbin_status is_max_of_nodes(desk *desk) {
+    return is_max(desk, SIZED(rowbin_is_max_args, .x = in(desk, LABELS),
+                              .offsets = in(desk, NODE_OFFSETS),
+                              .mask = out(desk, ROWBIN_UINT8, desk->world->rows, 0, 0)));
 }
 
 // ---- The list -----------------------------------------------------------------------------------
@@ -344,7 +370,7 @@ static const step OPERATIONS[] = {
     STEP(restore_metadata, INGEST, 0),
     STEP(fit, INGEST, FROM_HOST | SPARSE),
     STEP(fit_on_sample, INGEST, FROM_HOST | SPARSE),
-    STEP(sample_rows, OTHER, 0),
+    STEP(sample_rows, INGEST, 0),
     STEP(from_edges, OTHER, 0),
     STEP(get_binner_state, OTHER, 0),
     STEP(restore_binner, OTHER, 0),
@@ -355,16 +381,18 @@ static const step OPERATIONS[] = {
     STEP(get_bins_state, OTHER, SPARSE),
     STEP(restore_bins, INGEST, SPARSE),
     STEP(take, INGEST, FROM_HOST | SPARSE),
+    STEP(take_into, COMPUTE, SPARSE | UNCHECKED | OWN_SCRATCH),
     STEP(lookup, COMPUTE, SPARSE | UNCHECKED),
-    STEP(borrow_to_dense, COMPUTE, SPARSE | UNCHECKED),
+    STEP(borrow_to_dense, NEVER_WAITS, SPARSE | UNCHECKED),
     STEP(histogram_of_all, COMPUTE, SPARSE | UNCHECKED | OWN_SCRATCH),
     STEP(histogram_of_list, COMPUTE, SPARSE | UNCHECKED | OWN_SCRATCH),
     STEP(histogram_of_ids, COMPUTE, SPARSE | UNCHECKED | OWN_SCRATCH),
     STEP(bound, COMPUTE, UNCHECKED),
     STEP(fill, COMPUTE, UNCHECKED),
-    STEP(is_max_of_all, COMPUTE, UNCHECKED | OWN_SCRATCH),
-    STEP(is_max_of_columns, COMPUTE, UNCHECKED | OWN_SCRATCH),
-    STEP(is_max_of_rows, COMPUTE, UNCHECKED | OWN_SCRATCH),
+    STEP(is_max_of_all, NEVER_WAITS, UNCHECKED | OWN_SCRATCH),
+    STEP(is_max_of_columns, NEVER_WAITS, UNCHECKED | OWN_SCRATCH),
+    STEP(is_max_of_rows, NEVER_WAITS, UNCHECKED | OWN_SCRATCH),
+    STEP(is_max_of_nodes, COMPUTE, UNCHECKED | OWN_SCRATCH),
     STEP(is_max_of_queries, COMPUTE, UNCHECKED | OWN_SCRATCH),
 };
 

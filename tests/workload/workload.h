@@ -65,6 +65,13 @@ typedef struct products {
     rowbin_export *exports[4];
 } products;
 
+typedef struct output {
+    rowbin_array array;
+    int64_t shape[3];
+} output;
+
+enum { MOST_OUTPUTS = 24 };
+
 // What one caller has to itself.
 typedef struct desk {
     const world *world;
@@ -74,15 +81,16 @@ typedef struct desk {
     int variant;
     rowbin_metadata *metadata; // for setters
     rowbin_export *output_memory, *scratch_memory;
-    rowbin_array output; // the part of output_memory that the step wrote
-    int64_t output_shape[3];
+    output outputs[MOST_OUTPUTS]; // the parts of output_memory that the step wrote
+    int64_t output_count, output_bytes;
     products made;
 } desk;
 
 desk *create_desk(const world *world, void *stream);
 void destroy_desk(desk *desk);
 
-typedef enum step_kind { OTHER, INGEST, SETTER, COMPUTE } step_kind;
+// A checked COMPUTE step waits for its stream. One that NEVER_WAITS has nothing to check.
+typedef enum step_kind { OTHER, INGEST, SETTER, COMPUTE, NEVER_WAITS } step_kind;
 
 typedef struct step {
     char name[96];
@@ -102,7 +110,10 @@ const step *all_steps(void);
 // Calls nothing but the step's slots.
 rowbin_status start_step(desk *desk, const step *step);
 
-// Gives the digest of the step's result, and puts the desk back as it was.
+// Gives the digest of the step's result, and releases what it made.
+uint64_t digest_step(desk *desk, const step *step);
+
+// The same, and puts the desk back as it was.
 uint64_t finish_step(desk *desk, const step *step);
 
 // Both of those, for a step that must succeed.
@@ -112,6 +123,7 @@ uint64_t digest_metadata(desk *desk, const rowbin_metadata *metadata);
 uint64_t digest_world(desk *desk);
 
 // For the files of this folder.
+int64_t array_bytes(const rowbin_array *array);
 rowbin_status init_metadata(desk *desk, rowbin_metadata *metadata);
 rowbin_status fit(desk *desk);
 rowbin_status transform_matrix(desk *desk);
