@@ -9,7 +9,7 @@ SUITE(files_text);
 
 static void check_rounding(const char *text) {
     char *wanted_end;
-    double got, wanted = strtod(text, &wanted_end);
+    double got = NAN, wanted = strtod(text, &wanted_end);
     CHECK(rb_scan_number(text, '.', &got) == wanted_end, "%s", text);
     CHECK(got == wanted && signbit(got) == signbit(wanted), "%s gave %a, not %a", text, got,
           wanted);

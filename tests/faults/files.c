@@ -18,13 +18,16 @@ static const char *const FILES[][2] = {
     {"plain.init", "0.1\t0.2\n0.3\t0.4\n"},
     {"table",
      "kind,size,sex,note\ncat,1,male,\"a \"\"b\"\"\"\ndog," LONG_NUMBER ",female,c\ncat,NA,,d\n"},
+    {"queries", "q,y,a\nhat,1,2\nHat,0,3\n,,\nbag,1,4\n"},
     {"saved", ""}};
+
+static const rb_file_options DEFAULTS;
 
 static char folder[] = "/tmp/rowbin-faults-XXXXXX";
 
 // With `twice`, the second time like the first.
-static rowbin_status stage(desk *desk, const char *path, bool twice) {
-    rb_file_options options = {.threads = {"2", 2}};
+static rowbin_status stage(desk *desk, const char *path, rb_file_options options, bool twice) {
+    options.threads = (rb_option){"2", 2};
     rb_read_request request = {.name = path, .options = &options};
     rb_staged staged = {.api = desk->api, .context = desk->world->context};
     rowbin_status status = ROWBIN_OK;
@@ -47,9 +50,16 @@ static rowbin_status stage(desk *desk, const char *path, bool twice) {
     return status;
 }
 
-static rowbin_status stage_letor(desk *desk) { return stage(desk, "letor", true); }
-static rowbin_status stage_with_side_files(desk *desk) { return stage(desk, "plain", false); }
-static rowbin_status stage_table(desk *desk) { return stage(desk, "table", true); }
+static rowbin_status stage_letor(desk *desk) { return stage(desk, "letor", DEFAULTS, true); }
+static rowbin_status stage_with_side_files(desk *desk) {
+    return stage(desk, "plain", DEFAULTS, false);
+}
+static rowbin_status stage_table(desk *desk) { return stage(desk, "table", DEFAULTS, true); }
+
+static rowbin_status stage_queries(desk *desk) {
+    rb_file_options options = {.query.text = "q", .spelling = {"exact", RB_SPELLING_EXACT}};
+    return stage(desk, "queries", options, false);
+}
 
 static rowbin_status save(desk *desk) {
     const rowbin_state *state = desk->world->bins_states[1];
@@ -64,11 +74,10 @@ const step *begin_file_steps(void) {
         ENSURE(file && fputs(FILES[i][1], file) >= 0 && fclose(file) == 0, "cannot write %s",
                FILES[i][0]);
     }
-    static const step steps[] = {STEP(stage_letor, INGEST, 0),
-                                 STEP(stage_with_side_files, INGEST, 0),
-                                 STEP(stage_table, INGEST, 0),
-                                 STEP(save, OTHER, 0),
-                                 {.run = NULL}};
+    static const step steps[] = {
+        STEP(stage_letor, INGEST, 0), STEP(stage_with_side_files, INGEST, 0),
+        STEP(stage_table, INGEST, 0), STEP(stage_queries, INGEST, 0),
+        STEP(save, OTHER, 0),         {.run = NULL}};
     return steps;
 }
 
