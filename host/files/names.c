@@ -18,9 +18,13 @@ void rb_name_list_free(rb_name_list *list) {
     free(list->bytes.items);
 }
 
+static uint64_t hash_of(rb_span name) {
+    return rb_hash_word(rb_hash_bytes(0, name.begin, rb_span_length(name)), 0);
+}
+
 // The slot that holds `name`, or else the free one where it belongs.
 static int32_t *slot_of(const rb_dictionary *dictionary, rb_span name) {
-    for (uint64_t i = rb_hash_word(rb_hash_bytes(0, name.begin, rb_span_length(name)), 0);; i++) {
+    for (uint64_t i = hash_of(name);; i++) {
         int32_t *slot = &dictionary->slots[i & (dictionary->slot_count - 1)];
         if (!*slot || rb_span_equals(name, rb_dictionary_name(dictionary, *slot - 1))) {
             return slot;
@@ -40,7 +44,11 @@ static rowbin_status double_slots(rb_dictionary *dictionary, rowbin_error *error
     dictionary->slots = slots;
     dictionary->slot_count = count;
     for (int64_t number = 0; number < dictionary->count; number++) {
-        *slot_of(dictionary, rb_dictionary_name(dictionary, number)) = (int32_t)(number + 1);
+        uint64_t i = hash_of(rb_dictionary_name(dictionary, number));
+        while (slots[i & (count - 1)]) {
+            i++;
+        }
+        slots[i & (count - 1)] = (int32_t)(number + 1);
     }
     return ROWBIN_OK;
 }

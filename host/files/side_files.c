@@ -45,9 +45,10 @@ static rowbin_status require_one_column(const rb_table *side, rowbin_error *erro
 static rowbin_status require_total(const rb_table *side, const char *what, int64_t total,
                                    int64_t rows, rowbin_error *error) {
     const char *line = side->header, *cause = line ? "; this line was taken for a header" : "";
-    for (int64_t row = side->row_count - 1; row > 0; row--) {
-        if (side->rows[row] != rb_next_line(side->rows[row - 1])) {
-            line = rb_next_line(side->rows[row - 1]);
+    for (int64_t row = side->row_count - 1; row >= 0; row--) {
+        const char *above = row > 0 ? side->rows[row - 1] : side->header;
+        if (above && side->rows[row] != rb_next_line(above)) {
+            line = rb_next_line(above);
             cause = "; this line has no number";
         }
     }

@@ -9,9 +9,14 @@ static rowbin_status check_text(rowbin_strings list, const char *kind, rowbin_er
     iconv_t checker;
     RB_TRY(rb_open_utf8_checker(&checker, error));
     rowbin_status status = ROWBIN_OK;
+    int64_t sound = list.bytes ? rb_utf8_length(checker, list.bytes, list.offsets[list.count]) : 0;
     for (int64_t i = 0; list.bytes && i < list.count && status == ROWBIN_OK; i++) {
+        int64_t end = list.offsets[i + 1];
+        if (end == sound || (end < sound && (list.bytes[end] & 0xC0) != 0x80)) {
+            continue; // it ends between two sound characters
+        }
         const char *name = list.bytes + list.offsets[i];
-        int64_t bytes = list.offsets[i + 1] - list.offsets[i];
+        int64_t bytes = end - list.offsets[i];
         int64_t good = rb_utf8_length(checker, name, bytes);
         if (good < bytes) {
             status = RB_FAIL(error, ROWBIN_BAD_ARGUMENT,

@@ -51,15 +51,18 @@ Test(command, top_prints_each_query_s_best_row) {
     const char *scores[] = {"0.1\n0.1000000001\n-inf\n-2.5\n-3\n",
                             "Run 2\r\n\r\nscore\r\n0,1\r\n0,1000000001\r\n0\r\n-2,5\r\n-3",
                             ",0\n0,0.1\n1,0.1000000001\n2,0\n3,-2.5\n4,-3\n",
-                            "0.1,\n0.1000000001,\n0,\n-2.5,\n-3,\n"};
+                            "0.1,\n0.1000000001,\n0,\n-2.5,\n-3,\n",
+                            "score,\n0.1,\n0.1000000001,\n-7.5,\n-2.5,\n-3,\n"};
     for (int i = 0; i < COUNT(scores); i++) {
         scratch_file("scores", scores[i]);
         CHECK_TEXT(run_rowbin(0, "top data --scores scores"),
                    "query\trow\tlabel\tscore\n10\t1\t2\t0.1000000001\n4\t3\t1\t-2.5\n");
     }
-    const char *bad[][2] = {{"1\n2\nnan\n4\n5\n", "scores, line 3: the score is \"nan\""},
-                            {"1\n\n3\n4\n5\n", "scores, line 2: the lines of numbers come to 4"},
-                            {"0,5\n1,7\n2,1\n3,2\n4,9\n", "line 1: \"0,5\" is not one number"}};
+    const char *bad[][2] = {
+        {"1\n2\nnan\n4\n5\n", "scores, line 3: the score is \"nan\""},
+        {"1\n\n3\n4\n5\n", "scores, line 2: the lines of numbers come to 4"},
+        {"score\n\n2\n3\n4\n5\n", "scores, line 2: the lines of numbers come to 4"},
+        {"0,5\n1,7\n2,1\n3,2\n4,9\n", "line 1: \"0,5\" is not one number"}};
     for (int i = 0; i < COUNT(bad); i++) {
         scratch_file("scores", bad[i][0]);
         CHECK_TEXT(run_rowbin(1, "top data --scores scores"), "");

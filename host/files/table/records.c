@@ -27,7 +27,9 @@ static trial try_separator(const rb_reader *reader, const char *at, char separat
         rb_cells cells = {.at = at, .limit = lines.end, .separator = separator};
         trial record = {.separator = separator};
         for (rb_cell cell; rb_next_cell(&cells, &cell); record.width++) {
-            record.numbers += rb_cell_kind_of(cell.text, &reader->notation) == RB_CELL_NUMBER;
+            // The comma of `2,` is a separator rather than a decimal mark.
+            record.numbers += rb_cell_kind_of(cell.text, &reader->notation) == RB_CELL_NUMBER &&
+                              cell.text.end[-1] != ',';
         }
         records[count++] = record;
         at = cells.at;
