@@ -224,7 +224,7 @@ RB_INLINE void mark_batch(const rb_entry_binning *job, bool is_wide, batch *batc
             search_run(table.bounds, is_wide, batch->at[i], number(&batch->x, is_wide, i));
     }
     for (int i = 0; i < batch->count; i++) {
-        const rb_feature_rule rule = rb_rule_of(&table, columns[i]);
+        const rb_feature_rule rule = rb_own_rule(&table, batch->rules[i], columns[i]);
         int32_t bin = rb_bin_at(&table, &rule, (int32_t)(batch->at[i] - rule.first_bound),
                                 isnan(number(&batch->x, is_wide, i)));
         rb_mark mark = rb_mark_of(&rule, bin);

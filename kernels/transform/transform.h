@@ -39,12 +39,17 @@ RB_INLINE const rb_feature_rule *rb_shared_rule(const rb_bin_table *table, int64
 }
 
 // With the feature's own first slot.
-RB_INLINE rb_feature_rule rb_rule_of(const rb_bin_table *table, int64_t feature) {
-    rb_feature_rule rule = *rb_shared_rule(table, feature);
+RB_INLINE rb_feature_rule rb_own_rule(const rb_bin_table *table, const rb_feature_rule *shared,
+                                      int64_t feature) {
+    rb_feature_rule rule = *shared;
     if (table->rule_numbers) {
         rule.first_slot = table->feature_offsets[feature];
     }
     return rule;
+}
+
+RB_INLINE rb_feature_rule rb_rule_of(const rb_bin_table *table, int64_t feature) {
+    return rb_own_rule(table, rb_shared_rule(table, feature), feature);
 }
 
 // A sparse row gets an entry for a filled feature even where the input has none.

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 #include "tests/c/support/random.h"
 #include "tests/c/support/transform.h"
@@ -21,16 +22,17 @@ typedef struct rewriter {
     tensor *target;
     const void *images[2];
     atomic_bool is_done;
+    _Atomic int64_t turns;
 } rewriter;
 
 static void *rewrite(void *argument) {
     rewriter *r = argument;
-    for (int turn = 0; !r->is_done; turn ^= 1) {
+    while (!r->is_done) {
+        const void *image = r->images[r->turns++ % 2];
         if (r->target->array.device.type == ROWBIN_DEVICE_CPU) {
-            memcpy(r->target->array.data, r->images[turn], r->target->bytes);
+            memcpy(r->target->array.data, image, r->target->bytes);
         } else {
-            api->copy(context, r->target->array.data, r->images[turn], r->target->bytes, NULL,
-                      NULL);
+            api->copy(context, r->target->array.data, image, r->target->bytes, NULL, NULL);
         }
     }
     return NULL;
@@ -59,10 +61,14 @@ static void race(attempt *attempt, const void *input, tensor *target, formula *o
     r.images[1] = image_of(following(target, other));
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, rewrite, &r) == 0);
-    for (int64_t i = 0; i < effort(on_gpu() ? 30 : 100, 2); i++) {
+    // On a busy machine the threads seldom run at once, so only the attempts that met a turn count.
+    const clock_t deadline = clock() + CLOCKS_PER_SEC / 4;
+    for (int64_t met = 0; met < effort(50, 2) && (met == 0 || clock() < deadline);) {
+        const int64_t turns = r.turns;
         rowbin_status status = attempt(input);
         CHECK(status == ROWBIN_OK || status == ROWBIN_BAD_ARGUMENT || status == ROWBIN_OVER_LIMIT,
               "%s", error.message);
+        met += r.turns != turns;
     }
     r.is_done = true;
     pthread_join(thread, NULL);
@@ -183,7 +189,8 @@ static rowbin_status try_import(const void *arrays) {
     return checked_bins(api->bins_import(context, arrays, NULL, &bins, &error), &bins);
 }
 
-static double far_below(int64_t i) { return -1000; }
+static double stray_omitted(int64_t i) { return i == ROWS / 2 ? -1000 : -1; }
+static double stray_first(int64_t i) { return i == 0 ? -1000 : (double)i; }
 
 Test(ingest_rewritten, import) {
     for (place where = ON_HOST; where <= last_place(); where++) {
@@ -196,8 +203,8 @@ Test(ingest_rewritten, import) {
             .feature_offsets = &offsets->array, .omitted_bins = &omitted->array};
         race(try_import, &arrays, values, stray_column);
         race(try_import, &arrays, row_ptr, stray_row);
-        race(try_import, &arrays, offsets, far_below);
-        race(try_import, &arrays, omitted, far_below);
+        race(try_import, &arrays, offsets, stray_first);
+        race(try_import, &arrays, omitted, stray_omitted);
     }
 }
 
@@ -210,7 +217,7 @@ static rowbin_status try_edges(const void *edges) {
 
 static double infinite(int64_t i) { return INFINITY; }
 static double letter(int64_t i) { return 'a'; }
-static double no_letter(int64_t i) { return 0xff; }
+static double stray_byte(int64_t i) { return i == ROWS / 2 ? 0xff : 'a'; }
 static double stray_count(int64_t i) { return i == ROWS / 2 ? 1 << 30 : (double)i; }
 
 Test(ingest_rewritten, edges) {
@@ -239,7 +246,7 @@ Test(ingest_rewritten, names_and_categorical_features) {
         sizeof x, .values = sent(
                       following(compact_tensor(ON_HOST, ROWBIN_FLOAT32, SHAPE(2, FEATURES)), one))};
     race(try_fit, &x, offsets, stray_count);
-    race(try_fit, &x, bytes, no_letter);
+    race(try_fit, &x, bytes, stray_byte);
     race(try_fit, &x, listed, stray_column);
     fit_options.names = NULL;
 }
@@ -251,16 +258,17 @@ static rowbin_status try_binner_state(const void *arrays) {
     return checked_binner(api->binner_from_state(arrays, STATE_ARRAYS, &binner, &error), &binner);
 }
 
-static double far_on(int64_t i) { return (double)i + (1 << 30); }
+static double pairs(int64_t i) { return 2 * (double)i; }
+static double late_start(int64_t i) { return i == 0 ? 1 : pairs(i); }
 
 Test(ingest_rewritten, binner_state) {
-    tensor *offsets = vector(ON_HOST, ROWBIN_INT32, ROWS + 1, counting);
+    tensor *offsets = vector(ON_HOST, ROWBIN_INT32, ROWS + 1, pairs);
     const rowbin_named_array arrays[STATE_ARRAYS] = {
         {"binner_version", *VECTOR(ON_HOST, ROWBIN_INT64, 1)},
         {"binner_absent_is_missing", *VECTOR(ON_HOST, ROWBIN_INT64, 0)},
         {"binner_feature_offsets", offsets->array},
-        {"binner_edges", vector(ON_HOST, ROWBIN_FLOAT64, ROWS, infinite)->array},
+        {"binner_edges", vector(ON_HOST, ROWBIN_FLOAT64, 2 * ROWS, infinite)->array},
         {"binner_is_categorical", vector(ON_HOST, ROWBIN_UINT8, ROWS, zero)->array},
         {"binner_omitted_bins", vector(ON_HOST, ROWBIN_INT32, ROWS, zero)->array}};
-    race(try_binner_state, arrays, offsets, far_on);
+    race(try_binner_state, arrays, offsets, late_start);
 }
