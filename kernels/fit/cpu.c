@@ -3,7 +3,7 @@
 #include "kernels/fit/sorter.h"
 
 #include "kernels/device/device.h"
-#include "kernels/fit/cpu_radix_sort.h"
+#include "kernels/fit/radix_sort.h"
 
 enum {
     TILE_ROWS = 256,       // of dense input: they stay in cache while their columns are read

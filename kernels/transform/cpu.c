@@ -51,6 +51,7 @@ typedef struct sorting {
     int32_t *columns;
     rb_mark *marks;
     rb_fault *fault;
+    rb_watch *watch;
     uint64_t *keys, *spare; // by entry: its column, then its position
 } sorting;
 
@@ -68,9 +69,10 @@ static void merge(const uint64_t *from, int64_t half, int64_t count, uint64_t *t
     }
 }
 
-// Gives whichever of the two arrays ends up sorted.
-static const uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, int64_t count) {
-    for (int64_t run = 1; run < count; run *= 2) {
+// Gives whichever of the two arrays ends up sorted, unless the watch is stopped.
+static const uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, int64_t count, rb_watch *watch) {
+    for (int64_t run = 1; run < count && !(count > TASK_ENTRIES && rb_is_stopped(watch));
+         run *= 2) {
         for (int64_t i = 0; i < count; i += 2 * run) {
             merge(keys + i, rb_min(run, count - i), rb_min(2 * run, count - i), spare + i);
         }
@@ -89,7 +91,7 @@ static void sort_rows(void *sorting, int64_t begin, int64_t end, int worker) {
         for (int64_t i = first; i < first + count; i++) {
             job.keys[i] = (uint64_t)job.entries.columns[i] << 32 | (uint64_t)i;
         }
-        const uint64_t *sorted = sort_keys(job.keys + first, job.spare + first, count);
+        const uint64_t *sorted = sort_keys(job.keys + first, job.spare + first, count, job.watch);
         for (int64_t i = 0; i < count; i++) {
             job.columns[first + i] = (int32_t)(sorted[i] >> 32);
             job.marks[first + i] = job.entries.marks[(uint32_t)sorted[i]];
@@ -102,7 +104,7 @@ static void sort_rows(void *sorting, int64_t begin, int64_t end, int worker) {
 
 rowbin_status rb_sort_entries(rb_call *call, rb_bin_table table, rb_entries entries,
                               int32_t *columns, rb_mark *marks, rb_fault *fault) {
-    sorting job = {table, entries, columns, marks, fault, NULL, NULL};
+    sorting job = {table, entries, columns, marks, fault, &call->watch, NULL, NULL};
     RB_TRY(RB_SCRATCH(call, entries.count, &job.keys));
     RB_TRY(RB_SCRATCH(call, entries.count, &job.spare));
     return rb_parallel(call, entries.rows,

@@ -8,9 +8,8 @@ typedef struct rb_cut {
     int32_t omitted_bin;
 } rb_cut;
 
-typedef struct rb_category {
-    int32_t id, rows;
-} rb_category;
+// A category and its rows, as a key that sorts the most frequent first and then by id.
+typedef uint64_t rb_category;
 
 // The most edges that a cut of so many keys writes.
 static inline int64_t rb_most_edges(int64_t keys, bool is_categorical,
@@ -21,9 +20,10 @@ static inline int64_t rb_most_edges(int64_t keys, bool is_categorical,
 
 rb_cut rb_cut_numeric(const rb_column *column, const rowbin_fit_options *options, double *edges);
 
-// `scratch` has room for one more than the column's keys. Bins over the limit are only counted.
+// `scratch` has room for twice one more than the column's keys. Bins over the limit are only
+// counted. Once the watch is stopped, the cut means nothing.
 rb_cut rb_cut_categorical(const rb_column *column, const rowbin_fit_options *options,
-                          rb_category *scratch, double *edges);
+                          rb_category *scratch, rb_watch *watch, double *edges);
 
 // A bin that holds so many rows is omitted in place of zero's.
 static inline bool rb_dominates(int64_t rows, const rb_column *column) {

@@ -15,6 +15,7 @@ typedef struct fit {
     rb_pieces sample;
     rb_sorter *sorter;
     rb_group group;
+    rb_watch *watch;
     uint8_t *is_categorical;
     // For each run, which is to say each feature that has keys: wide data has few. Its edges wait
     // in `loose_edges` until all features know their bin counts.
@@ -102,7 +103,8 @@ static rowbin_status make_room(rb_call *call, fit *fit, const int32_t *counts,
         fit->key_starts[run + 1] = fit->key_starts[run] + counts[f];
         fit->edge_starts[run + 1] =
             fit->edge_starts[run] + rb_most_edges(counts[f], fit->is_categorical[f], &fit->options);
-        fit->tally_length = rb_max(fit->tally_length, fit->is_categorical[f] * (counts[f] + 1LL));
+        fit->tally_length =
+            rb_max(fit->tally_length, fit->is_categorical[f] * (2LL * counts[f] + 2));
         most_keys = rb_max(most_keys, counts[f]);
         run++;
     }
@@ -120,7 +122,7 @@ static rb_cut cut_keys(const fit *fit, rb_keys keys, bool is_categorical, rb_cat
                        double *edges) {
     bool others_are_nan = fit->x.is_csr && fit->options.flags & ROWBIN_ABSENT_IS_MISSING;
     rb_column column = rb_column_of(keys, fit->sample.count, others_are_nan);
-    return is_categorical ? rb_cut_categorical(&column, &fit->options, tally, edges)
+    return is_categorical ? rb_cut_categorical(&column, &fit->options, tally, fit->watch, edges)
                           : rb_cut_numeric(&column, &fit->options, edges);
 }
 
@@ -207,8 +209,8 @@ static rowbin_status add_bins(rb_call *call, const fit *fit, int32_t *omitted_bi
     packing job = {.fit = fit};
     for (int kind = 0; kind < 2; kind++) {
         uint32_t no_key;
-        rb_category tally;
-        job.blanks[kind].cut = cut_keys(fit, (rb_keys){&no_key, sizeof no_key, 0}, kind, &tally,
+        rb_category tally[2];
+        job.blanks[kind].cut = cut_keys(fit, (rb_keys){&no_key, sizeof no_key, 0}, kind, tally,
                                         job.blanks[kind].edges);
     }
     RB_TRY(rb_add_part(call, draft, RB_FEATURE_OFFSETS, draft->features + 1, &job.offsets));
@@ -230,7 +232,7 @@ static rowbin_status add_bins(rb_call *call, const fit *fit, int32_t *omitted_bi
 
 static rowbin_status fit_binner(rb_call *call, const rowbin_features *features,
                                 const rowbin_fit_options *options, rowbin_binner **binner) {
-    fit fit = {0};
+    fit fit = {.watch = &call->watch};
     RB_TRY(rb_read_fit_options(options, &fit.options, call->error));
     RB_TRY(rb_read_features(call, features, &fit.x));
     RB_REQUIRE(call->error, fit.x.rows > 0 && fit.x.features > 0,

@@ -131,15 +131,18 @@ Test(ingest_cost, long_calls_stop_soon_and_make_nothing) {
     check_waits();
 }
 
-Test(ingest_cost, the_host_is_asked_all_through_the_sorting_of_a_long_feature) {
-    enum { ROWS = 1 << 25 };
+Test(ingest_cost, the_host_is_asked_all_through_the_fit_of_a_long_feature_of_ids) {
+    enum { ROWS = 1 << 24 };
     tensor *x = compact_tensor(ON_HOST, ROWBIN_INT32, SHAPE(ROWS, 1));
     uint32_t *values = element(x, 0);
     for (int64_t row = 0; row < ROWS; row++) {
-        values[row] = (uint32_t)random_bits();
+        values[row] = (uint32_t)random_bits() >> 1;
     }
     start_watching(false);
     fitted((rowbin_features){sizeof(rowbin_features), .values = &x->array},
-           (rowbin_fit_options){.sample_rows = -1});
+           (rowbin_fit_options){.sample_rows = -1,
+                                .min_data_in_bin = 10,
+                                .categorical = (int32_t[]){0},
+                                .categorical_count = 1});
     check_waits();
 }

@@ -1,6 +1,6 @@
 // A least-significant-digit radix sort on just the bits in which keys differ, so that one-hot and
 // small-integer features take few passes or none.
-#include "kernels/fit/cpu_radix_sort.h"
+#include "kernels/fit/radix_sort.h"
 
 #include "kernels/arrays/dtype.h"
 
