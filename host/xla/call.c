@@ -1,7 +1,7 @@
 #include "host/xla/call.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 static const rowbin_dtype *const DTYPES[] = {
     [FFI_PRED] = &ROWBIN_BOOL,     [FFI_S8] = &ROWBIN_INT8,     [FFI_S16] = &ROWBIN_INT16,
@@ -21,30 +21,6 @@ static const ffi_buffer *buffer_at(const ffi_frame *frame, int64_t position) {
                                : frame->results.items[position - operands];
 }
 
-rowbin_status xla_read_arrays(xla_call *call, rowbin_device device) {
-    call->array_count = buffer_count(call->frame);
-    if (call->array_count > XLA_MOST_ARRAYS) {
-        return report(&call->error, ROWBIN_BAD_ARGUMENT,
-                      "the call has %" PRId64 " arrays, more than any operation takes",
-                      call->array_count);
-    }
-    for (int64_t position = 0; position < call->array_count; position++) {
-        const ffi_buffer *buffer = buffer_at(call->frame, position);
-        if ((size_t)buffer->dtype >= sizeof DTYPES / sizeof *DTYPES || !DTYPES[buffer->dtype]) {
-            return report(&call->error, ROWBIN_BAD_TYPE,
-                          "array %" PRId64 " has XLA type %" PRId32 ", but must be bool, an "
-                          "integer, float16, bfloat16, float32 or float64",
-                          position, buffer->dtype);
-        }
-        call->arrays[position] = (rowbin_array){.data = buffer->data,
-                                                .device = device,
-                                                .ndim = (int32_t)buffer->rank,
-                                                .dtype = *DTYPES[buffer->dtype],
-                                                .shape = buffer->shape};
-    }
-    return ROWBIN_OK;
-}
-
 const void *xla_any_address(const ffi_frame *frame) {
     for (int64_t position = 0; position < buffer_count(frame); position++) {
         const ffi_buffer *buffer = buffer_at(frame, position);
@@ -59,38 +35,120 @@ const void *xla_any_address(const ffi_frame *frame) {
     return NULL;
 }
 
-static bool spells(const ffi_string *string, const char *text) {
-    return string->length == strlen(text) && memcmp(string->text, text, string->length) == 0;
+// The frame's buffers, and a pointer to each for the fields that are lists.
+typedef struct buffers {
+    int64_t count;
+    rowbin_array *arrays;
+    const rowbin_array **pointers;
+} buffers;
+
+static rowbin_status read_buffers(const ffi_frame *frame, rowbin_device device, buffers all,
+                                  rowbin_error *error) {
+    for (int64_t position = 0; position < all.count; position++) {
+        const ffi_buffer *buffer = buffer_at(frame, position);
+        if ((size_t)buffer->dtype >= sizeof DTYPES / sizeof *DTYPES || !DTYPES[buffer->dtype]) {
+            return report(error, ROWBIN_BAD_TYPE,
+                          "array %" PRId64 " has XLA type %" PRId32 ", but must be bool, an "
+                          "integer, float16, bfloat16, float32 or float64",
+                          position, buffer->dtype);
+        }
+        all.arrays[position] = (rowbin_array){.data = buffer->data,
+                                              .device = device,
+                                              .ndim = (int32_t)buffer->rank,
+                                              .dtype = *DTYPES[buffer->dtype],
+                                              .shape = buffer->shape};
+        all.pointers[position] = &all.arrays[position];
+    }
+    return ROWBIN_OK;
 }
 
-static const void *attribute(const xla_call *call, const char *name, int32_t type) {
-    const ffi_attributes *attributes = &call->frame->attributes;
+static bool read_scalar(operation_call *call, const operation_field *field,
+                        const ffi_scalar *scalar, buffers all) {
+    if (scalar->dtype == FFI_F64 && field->kind == FIELD_FLOAT64) {
+        operation_set_float(call, field, *(const double *)scalar->value);
+        return true;
+    }
+    if (scalar->dtype != FFI_S64) {
+        return false;
+    }
+    int64_t number = *(const int64_t *)scalar->value;
+    switch (field->kind) {
+    case FIELD_FLAG:
+    case FIELD_INT32:
+    case FIELD_INT64: return operation_set_integer(call, field, number);
+    case FIELD_ARRAY:
+    case FIELD_RESULT:
+        if (number < 0 || number >= all.count) {
+            return false;
+        }
+        operation_set_array(call, field, &all.arrays[number]);
+        return true;
+    default: return false;
+    }
+}
+
+static bool read_list(operation_call *call, const operation_field *field, const ffi_array *list,
+                      buffers all) {
+    if (field->kind == FIELD_ARRAY_LIST && list->dtype == FFI_S32 && list->length == 2) {
+        const uint32_t *span = list->values;
+        if ((int64_t)span[0] + span[1] > all.count) {
+            return false;
+        }
+        operation_set_list(call, field, (const void *)&all.pointers[span[0]], span[1]);
+        return true;
+    }
+    if ((field->kind == FIELD_INT32_LIST && list->dtype == FFI_S32) ||
+        (field->kind == FIELD_FLOAT64_LIST && list->dtype == FFI_F64)) {
+        operation_set_list(call, field, list->values, (int64_t)list->length);
+        return true;
+    }
+    return false;
+}
+
+// Its name is the one attribute that is a string.
+static const operation *operation_of(const ffi_attributes *attributes) {
     for (int64_t i = 0; i < attributes->count; i++) {
-        if (attributes->types[i] == type && spells(attributes->names[i], name)) {
-            return attributes->items[i];
+        if (attributes->types[i] == FFI_ATTRIBUTE_STRING) {
+            const ffi_string *name = attributes->items[i];
+            return operation_named(name->text, name->length);
         }
     }
     return NULL;
 }
 
-static int64_t number_or(const xla_call *call, const char *name, int64_t absent) {
-    const ffi_scalar *scalar = attribute(call, name, FFI_ATTRIBUTE_SCALAR);
-    return scalar && scalar->dtype == FFI_S64 ? *(const int64_t *)scalar->value : absent;
+static rowbin_status read_and_run(const ffi_attributes *attributes, buffers all,
+                                  operation_call *call, rowbin_error *error) {
+    const operation *operation = operation_of(attributes);
+    if (!operation) {
+        return report(error, ROWBIN_UNSUPPORTED, "the call names no operation of rowbin's");
+    }
+    for (int64_t i = 0; i < attributes->count; i++) {
+        const ffi_string *name = attributes->names[i];
+        const operation_field *field = operation_field_named(operation, name->text, name->length);
+        const void *item = attributes->items[i];
+        int32_t type = attributes->types[i];
+        if (!(type == FFI_ATTRIBUTE_STRING ||
+              (type == FFI_ATTRIBUTE_SCALAR && field && read_scalar(call, field, item, all)) ||
+              (type == FFI_ATTRIBUTE_ARRAY && field && read_list(call, field, item, all)))) {
+            return report(error, ROWBIN_BAD_ARGUMENT, "%s cannot take this %.*s", operation->name,
+                          (int)name->length, name->text);
+        }
+    }
+    return operation_run(operation, call, error);
 }
 
-int64_t xla_number(const xla_call *call, const char *name) { return number_or(call, name, 0); }
-
-const rowbin_array *xla_array(const xla_call *call, const char *name) {
-    int64_t position = number_or(call, name, -1);
-    return position >= 0 && position < call->array_count ? &call->arrays[position] : NULL;
-}
-
-ffi_array xla_int32_list(const xla_call *call, const char *name) {
-    const ffi_array *list = attribute(call, name, FFI_ATTRIBUTE_ARRAY);
-    return list && list->dtype == FFI_S32 ? *list : (ffi_array){0};
-}
-
-bool xla_is_operation(const xla_call *call, const char *operation) {
-    const ffi_string *named = attribute(call, "operation", FFI_ATTRIBUTE_STRING);
-    return named && spells(named, operation);
+rowbin_status xla_run(const ffi_frame *frame, rowbin_device device, operation_call *call,
+                      rowbin_error *error) {
+    int64_t count = buffer_count(frame);
+    buffers all = {count, calloc(count, sizeof(rowbin_array)),
+                   (const rowbin_array **)calloc(count, sizeof(void *))};
+    rowbin_status status = all.arrays && all.pointers
+                               ? read_buffers(frame, device, all, error)
+                               : report(error, ROWBIN_OUT_OF_MEMORY, "out of host memory");
+    if (status == ROWBIN_OK) {
+        status = read_and_run(&frame->attributes, all, call, error);
+    }
+    free((void *)all.pointers);
+    free(all.arrays);
+    return status;
 }

@@ -44,44 +44,42 @@ static int32_t code_of(rowbin_status status) {
     }
 }
 
-static ffi_error *outcome(const xla_call *call, rowbin_status status) {
+static ffi_error *outcome(const ffi_frame *frame, rowbin_status status, const rowbin_error *error) {
     if (status == ROWBIN_OK) {
         return NULL;
     }
-    ffi_error_args args = {sizeof args, NULL, call->error.message, code_of(status)};
-    return call->frame->api->create_error(&args);
-}
-
-static rowbin_status run_on(xla_call *call, rowbin_device device) {
-    rowbin_status status = xla_read_arrays(call, device);
-    return status == ROWBIN_OK ? xla_run(call) : status;
+    ffi_error_args args = {sizeof args, NULL, error->message, code_of(status)};
+    return frame->api->create_error(&args);
 }
 
 // Older versions of XLA do not say which GPU a call is for, but its buffers do.
-static rowbin_status run_on_own_gpu(xla_call *call) {
-    const void *address = xla_any_address(call->frame);
+static rowbin_status run_on_own_gpu(const ffi_frame *frame, operation_call *call,
+                                    rowbin_error *error) {
+    const void *address = xla_any_address(frame);
     if (!address) {
         return ROWBIN_OK; // nothing to read or to write
     }
     rowbin_device device;
-    rowbin_status status = call->api->locate(address, &device, &call->error);
+    rowbin_status status = call->api->locate(address, &device, error);
     if (status != ROWBIN_OK) {
         return status;
     }
     call->context = (uint32_t)device.id < MOST_GPUS ? cuda_contexts[device.id] : NULL;
     if (!call->context) {
-        return report(&call->error, ROWBIN_WRONG_DEVICE, "rowbin has no context on cuda:%" PRId32,
+        return report(error, ROWBIN_WRONG_DEVICE, "rowbin has no context on cuda:%" PRId32,
                       device.id);
     }
-    return run_on(call, device);
+    return xla_run(frame, device, call, error);
 }
 
 ffi_error *rowbin_xla_cpu(const ffi_frame *frame) {
     if (answered_handshake(frame)) {
         return NULL;
     }
-    xla_call call = {.frame = frame, .api = cpu_api, .context = cpu_context};
-    return outcome(&call, run_on(&call, (rowbin_device){ROWBIN_DEVICE_CPU, 0}));
+    operation_call call = {.api = cpu_api, .context = cpu_context};
+    rowbin_error error;
+    rowbin_status status = xla_run(frame, (rowbin_device){ROWBIN_DEVICE_CPU, 0}, &call, &error);
+    return outcome(frame, status, &error);
 }
 
 ffi_error *rowbin_xla_cuda(const ffi_frame *frame) {
@@ -89,10 +87,11 @@ ffi_error *rowbin_xla_cuda(const ffi_frame *frame) {
         return NULL;
     }
     ffi_stream_args stream = {.size = sizeof stream, .execution = frame->execution};
-    ffi_error *error = frame->api->get_stream(&stream);
-    if (error) {
-        return error;
+    ffi_error *failure = frame->api->get_stream(&stream);
+    if (failure) {
+        return failure;
     }
-    xla_call call = {.frame = frame, .api = cuda_api, .stream = stream.stream};
-    return outcome(&call, run_on_own_gpu(&call));
+    operation_call call = {.api = cuda_api, .stream = stream.stream};
+    rowbin_error error;
+    return outcome(frame, run_on_own_gpu(frame, &call, &error), &error);
 }

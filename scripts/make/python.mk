@@ -9,6 +9,7 @@ VENV ?= $(BUILD)/venv
 PACKAGE := $(BUILD)/python/rowbin
 EXTENSION := $(PACKAGE)/_core.abi3.so
 EXTENSION_OBJECTS := $(call objects,$(wildcard host/python/extension/*.c))
+OPERATION_OBJECTS := $(call objects,$(wildcard host/operations/*.c))
 PACKAGE_SOURCES := $(wildcard $(addprefix host/python/rowbin/,*.py *.pyi py.typed))
 PACKAGE_LINKS := $(PACKAGE_SOURCES:host/python/rowbin/%=$(PACKAGE)/%)
 PACKAGE_LIBRARIES += $(BUILD)/lib/$(SONAME) $(PLUGINS)
@@ -22,7 +23,7 @@ tidy/host/python/%: TIDY_FLAGS += $(PYTHON_HEADERS)
 python: all $(EXTENSION) $(PACKAGE_LINKS) ## Build the Python package in place, for PYTHONPATH=build/python
 	@ln -sfn ../../lib $(PACKAGE)/lib && ln -sfn ../../bin $(PACKAGE)/bin
 
-$(EXTENSION): $(EXTENSION_OBJECTS) $(LOADER) host/python/extension/exports.map
+$(EXTENSION): $(EXTENSION_OBJECTS) $(OPERATION_OBJECTS) $(LOADER) host/python/extension/exports.map
 	$(call step,LINK) $(LINK) -shared -Wl,--version-script=host/python/extension/exports.map \
 		$(filter %.o,$^) $(filter %.a,$^) -L$(BUILD)/lib -lrowbin -Wl,-rpath,'$$ORIGIN/lib' -lm -o $@
 

@@ -148,6 +148,12 @@ def test_vmap_over_values_features_and_shards(case, devices):
     same(jax.vmap(histogram)(rj.split(bins, 4), case.values.reshape(4, 30, 2)).sum(0), whole)
 
 
+def test_scan_over_features(case, devices):
+    bins = rj.from_bins(case.bins)
+    _, columns = jax.lax.scan(lambda _, at: (None, rj.lookup(bins, at)), None, jnp.arange(5))
+    same(columns.T, case.ids)
+
+
 def test_eager_take_finds_its_own_size(case, devices):
     bins = rj.from_bins(case.bins)
     for rows in (ROWS, np.array([7]), ROWS[:0]):
@@ -209,6 +215,15 @@ def test_mistakes_are_explained(case, devices):
         for call, argument in ((rj.take, ROWS), (rj.split, 2)):
             with pytest.raises(ValueError, match="stored is 1, but the rows hold"):
                 call(bins, argument, stored=1)
+
+
+def test_a_handler_refuses_an_attribute_that_it_cannot_use(devices):
+    x = rj.is_max(jnp.ones(2))
+    run = ffi.ffi_call("rowbin_is_max", x)
+    for name, value in (("colour", np.int64(1)), ("offsets", np.int64(2)), ("axes", np.int64(0))):
+        with pytest.raises(REFUSED, match=f"is_max cannot take this {name}"):
+            fields = {"x": np.int64(0), "mask": np.int64(1), name: value}
+            run(x, operation="is_max", **fields).block_until_ready()
 
 
 def test_wide_row_pointers_need_no_x64(device, devices):

@@ -1,6 +1,9 @@
+import inspect
+
 import numpy as np
 import pytest
 import torch
+from arrays import reference_argmax, reference_is_max
 from numpy.testing import assert_array_equal
 
 import rowbin.torch as rt
@@ -24,6 +27,18 @@ def test_winners_over_axes(scores, winners, tensor):
     same(rt.is_max(tensor(scores), axis), mask)
     half = tensor(scores).bfloat16().permute(2, 1, 0).contiguous().permute(2, 1, 0)
     same(rt.is_max(half, axis, dtype=torch.bool), mask)
+
+
+def test_winners_compile_for_any_shape(scores, tensor):
+    @torch.compile(fullgraph=True, dynamic=True, backend="aot_eager")
+    def winners(x, axis):
+        return rt.argmax(x, axis), rt.argmax(x, (0, axis), keepdims=True), rt.is_max(x, axis)
+
+    for x, axis in ((scores, 1), (scores[:3, :2], -1)):
+        index, joint, mask = winners(tensor(x), axis)
+        same(index, x.argmax(axis))
+        same(joint, np.expand_dims(reference_argmax(x, (0, axis)), (0, axis)))
+        same(mask, reference_is_max(x, axis))
 
 
 def test_winners_of_segments(tensor):
@@ -164,9 +179,79 @@ def test_opcheck(case, tensor):
             rt.histogram(bins, values.requires_grad_(), rows=rows, counts=True)
             every_operation(bins, values, rows, tensor([0] * 120))
         rt.take(bins, rows)
-    assert len(recorded.calls) == (7 if bins.is_sparse else 1)
+    assert len(recorded.calls) == (5 if bins.is_sparse else 1)
     for operator, (args, kwargs) in recorded.calls.items():
         torch.library.opcheck(operator, args, kwargs)
+
+
+def test_the_operators_with_fixed_schemas(case, tensor):
+    bins, values, rows = rt.from_bins(case.bins), tensor(case.values), tensor(ROWS)
+    flat, ops = tuple(vars(bins).values()), torch.ops.rowbin
+    options = {"nodes": None, "counts": True, "total_rows": None, "dtype": torch.float64}
+
+    def operators(values, rows):
+        return (
+            ops.is_max(values, [0], None, torch.bool, False),
+            ops.argmax(values, axes=None, offsets=None, keepdims=True, unchecked=False),
+            ops.histogram_bound(values, False),
+            ops.histogram(*flat, values, rows, None, None, None, **options, unchecked=False),
+            ops.lookup(*flat, rows, None, 3, False),
+            ops.lookup(*flat, rows, rows % 5, 0, False),
+            ops.take(*flat, rows, 30, False)[0][:needed],
+            ops.take_measured(*flat, rows, None, False)[0],
+        )
+
+    taken = case.bins.take(ROWS).values.numpy()
+    needed = len(taken)
+    expected = (
+        np.arange(120)[:, None] == case.values.argmax(0),
+        case.values.argmax(keepdims=True),
+        abs(case.values).max(0),
+        case.sums(ROWS, counts=True),
+        case.ids[ROWS, 3],
+        case.ids[ROWS, np.array(ROWS) % 5],
+        taken,
+        taken,
+    )
+    for run in (operators, torch.compile(operators, fullgraph=True, backend="aot_eager")):
+        for result, answer in zip(run(values, rows), expected, strict=True):
+            same(result, answer)
+        with pytest.raises(ValueError, match=r"rows\[0\] is 125"):
+            run(values, rows + 120)
+
+
+def test_vmap(case, tensor):
+    bins, values = rt.from_bins(case.bins), tensor(case.values)
+    same(torch.vmap(rt.argmax, 1)(values), case.values.argmax(0))
+    each = torch.vmap(lambda channel: rt.histogram(bins, channel)[..., 0], 1, -1)
+    same(each(values), case.sums(np.arange(120)))
+
+
+def test_a_changing_number_is_compiled_as_a_symbol(case, tensor):
+    graphs = []
+
+    def keep(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    @torch.compile(fullgraph=True, backend=keep)
+    def step(bins, values, node_ids, number):
+        sums = rt.histogram(bins, values, node_ids=node_ids, nodes=number, total_rows=120 * number)
+        return rt.lookup(bins, number), sums
+
+    torch.compiler.reset()
+    inputs = rt.from_bins(case.bins), tensor(case.values), tensor([0] * 120)
+    for number in (2, 3, 4):
+        ids, sums = step(*inputs, number)
+        same(ids, case.ids[:, number])
+        assert len(sums) == number
+    assert len(graphs) == 2
+
+
+def test_a_traced_operation_takes_no_output(tensor):
+    assert list(inspect.signature(rt.histogram_bound).parameters) == ["values", "unchecked"]
+    with pytest.raises(TypeError, match="takes no out="):
+        rt.histogram_bound(tensor([1.0]), out=tensor([0.0]))
 
 
 def test_eager_calls_are_checked(case, tensor):

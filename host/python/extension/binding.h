@@ -127,7 +127,7 @@ PyObject *from_state(PyObject *args,
 // ---- The module's functions, a table per file ---------------------------------------------------
 
 extern PyMethodDef binner_functions[], bins_functions[], context_functions[], dlpack_functions[],
-    file_functions[], is_max_functions[], metadata_functions[];
+    file_functions[], metadata_functions[], operation_functions[];
 
 #define FUNCTION(name)                                                                             \
     { #name, name, METH_VARARGS, NULL }

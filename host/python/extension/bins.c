@@ -79,19 +79,6 @@ static PyObject *bins_take(PyObject *module, PyObject *args) {
     return adopt(BINS, bins.api, taken);
 }
 
-static PyObject *bins_lookup(PyObject *module, PyObject *args) {
-    handle bins;
-    void *stream;
-    rowbin_lookup_args call = {.size = sizeof call};
-    if (!PyArg_ParseTuple(args, "O&O&IO&LO&O&", as_bins, &bins, as_address, &stream, &call.flags,
-                          as_array, &call.rows, &call.feature, as_array, &call.features, as_array,
-                          &call.out)) {
-        return NULL;
-    }
-    CALL(bins.api->bins_lookup(bins.object, &call, stream, &error));
-    Py_RETURN_NONE;
-}
-
 static PyObject *bins_to_dense(PyObject *module, PyObject *args) {
     handle bins;
     void *stream;
@@ -103,41 +90,13 @@ static PyObject *bins_to_dense(PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *bins_histogram(PyObject *module, PyObject *args) {
-    handle bins;
-    void *stream;
-    rowbin_histogram_args call = {.size = sizeof call};
-    if (!PyArg_ParseTuple(args, "O&O&IO&O&O&O&O&LO&", as_bins, &bins, as_address, &stream,
-                          &call.flags, as_array, &call.values, as_array, &call.rows, as_array,
-                          &call.node_offsets, as_array, &call.node_ids, as_array, &call.bound,
-                          &call.total_rows, as_array, &call.out)) {
-        return NULL;
-    }
-    CALL(bins.api->bins_histogram(bins.object, &call, stream, &error));
-    Py_RETURN_NONE;
-}
-
-static PyObject *histogram_bound(PyObject *module, PyObject *args) {
-    handle context;
-    void *stream;
-    uint32_t flags;
-    const rowbin_array *values, *out;
-    if (!PyArg_ParseTuple(args, "O&O&IO&O&", as_context, &context, as_address, &stream, &flags,
-                          as_array, &values, as_array, &out)) {
-        return NULL;
-    }
-    CALL(context.api->histogram_bound(context.object, values, out, flags, stream, &error));
-    Py_RETURN_NONE;
-}
-
 PyMethodDef bins_functions[] = {FUNCTION(bins_import),
                                 FUNCTION(bins_borrow),
                                 FUNCTION(bins_get_row_wise_data),
                                 FUNCTION(bins_get_state),
                                 FUNCTION(bins_from_state),
                                 FUNCTION(bins_take),
-                                FUNCTION(bins_lookup),
+
                                 FUNCTION(bins_to_dense),
-                                FUNCTION(bins_histogram),
-                                FUNCTION(histogram_bound),
+
                                 {0}};

@@ -8,6 +8,7 @@ from ._devices import Backend, backends
 from ._files import Staged, load, stage
 from ._is_max import argmax, fill_is_max, is_max
 from ._metadata import Metadata
+from ._operations import OPERATIONS as _OPERATIONS
 
 __version__ = RELEASE
 
@@ -27,3 +28,9 @@ __all__ = [
     "load",
     "stage",
 ]
+
+# An operation needs no line above, except for type checkers.
+for _name, _function in _OPERATIONS.items():
+    if _function.__qualname__ == _name and _name not in __all__:
+        globals()[_name] = _function
+        __all__.append(_name)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from . import _core, _dtypes, _shapes
-from ._arguments import integer, optional_count
+from ._arguments import integer
 from ._array import Array
-from ._calls import Compute, Ingest, indices, is_array
+from ._calls import Compute, Ingest, indices
 from ._core import View
 from ._devices import DEVICES, Device, Handle
+from ._operations import Call, operation
 from ._runtimes import RUNTIMES
 from ._stored import Stored
 
@@ -150,22 +151,29 @@ class Bins(Stored):
         call = Ingest(self._device, rows=indices("rows", rows))
         return self._adopt(_core.bins_take(self._handle, call.stream, call.views[0]), self._device)
 
+    @operation
     def lookup(
-        self, features: Any, rows: Any = None, *, out: Any = None, unchecked: bool = False
+        bins,
+        features: Any,
+        rows: Any = None,
+        *,
+        out: Any = None,
+        unchecked: bool = False,
+        _through: type[Call] = Compute,
     ) -> Any:
         """The int32 bin of a feature in each of `rows`, or in every row.
 
         `features` is one feature for all the rows, or one for each. The bin is -1 where the entry
         is absent and nothing is omitted.
         """
-        one_feature = not is_array(features) and np.ndim(features) == 0
-        feature = integer("features", features) if one_feature else 0
-        call = Compute(rows if is_array(rows) else features, self._device, unchecked=unchecked)
-        listed = call.indices("rows", rows)
-        each = None if one_feature else call.indices("features", features)
-        found = call.output(out, None, "int32", self.shape[:1] if listed is None else listed.shape)
-        _core.bins_lookup(self._handle, call.stream, call.flags, listed, feature, each, found)
-        return call.finish(out)
+        call = _through(rows if _through.is_array(rows) else features, bins, unchecked=unchecked)
+        rows, feature = call.indices("rows", rows), None
+        if call.is_array(features) or isinstance(features, (list, tuple, range)):
+            features = call.indices("features", features)
+        else:
+            features, feature = None, call.integer("features", features)
+        out = call.output(bins.shape[:1] if rows is None else rows.shape, "int32", out=out)
+        return call.run("lookup", rows=rows, features=features, feature=feature, out=out)
 
     def to_dense(self) -> Array:
         """int32 [rows, features] of bin ids, as `lookup` gives them."""
@@ -189,8 +197,9 @@ class Bins(Stored):
         ones = np.ones(slots.size, np.float32)
         return csr_array((ones, slots.ravel(), row_ptr), shape=(rows, self.slots))
 
+    @operation
     def histogram(
-        self,
+        bins,
         values: Any,
         *,
         rows: Any = None,
@@ -203,6 +212,7 @@ class Bins(Stored):
         out: Any = None,
         dtype: Any = None,
         unchecked: bool = False,
+        _through: type[Call] = Compute,
     ) -> Any:
         """Exact sums of float32 `values` [rows, channels], as float64 [nodes, slots, channels].
 
@@ -212,35 +222,34 @@ class Bins(Stored):
         channel, and `total_rows` fix how values are rounded: shards pass global ones. `dtype` may
         be float32.
         """
-        call = Compute(values, self._device, unchecked=unchecked)
-        summed = call.floats("values", values)
-        channels = _shapes.channels(summed)
-        listed = call.indices("rows", rows)
+        call = _through(values, bins, unchecked=unchecked)
+        values = call.floats("values", values)
+        channels = _shapes.channels(values)
+        rows = call.indices("rows", rows)
         offsets = call.indices("node_offsets", node_offsets)
         ids = call.indices("node_ids", node_ids)
-        bounds = None if bound is None else call.floats("bound", bound)
-        if bounds is not None and not bounds.shape:
-            bounds = bounds.recast(bounds.dtype, (channels,), (0,))
+        bound = call.each("bound", bound, channels)
+        if total_rows is not None:
+            total_rows = call.integer("total_rows", total_rows, least=1)
         if nodes is not None:
-            nodes = integer("nodes", nodes, least=0)
+            nodes = call.integer("nodes", nodes, least=0)
         elif out is None:
-            nodes = _count_nodes(offsets, ids, node_ids)
-        sums = call.output(out, dtype, "float64", (nodes or 0, self.slots, channels + bool(counts)))
-        if nodes is not None and sums.shape[:1] != (nodes,):
+            nodes = _count_nodes(call, offsets, ids, node_ids)
+        shape = 0 if nodes is None else nodes, bins.slots, channels + (1 if counts else 0)
+        sums = call.output(shape, "float64", dtype, out)
+        if out is not None and nodes is not None and sums.shape[:1] != (nodes,):
             raise ValueError(f"nodes is {nodes}, but out has shape {list(sums.shape)}")
-        _core.bins_histogram(
-            self._handle,
-            call.stream,
-            call.flags | (_core.COUNTS if counts else 0),
-            summed,
-            listed,
-            offsets,
-            ids,
-            bounds,
-            optional_count("total_rows", total_rows),
-            sums,
+        return call.run(
+            "histogram",
+            values=values,
+            rows=rows,
+            node_offsets=offsets,
+            node_ids=ids,
+            bound=bound,
+            total_rows=total_rows,
+            counts=counts,
+            out=sums,
         )
-        return call.finish(out)
 
     def __repr__(self) -> str:
         layout = f"'sparse', row_ptr_bits={self.row_ptr_bits}" if self.is_sparse else "'dense'"
@@ -250,7 +259,9 @@ class Bins(Stored):
         )
 
 
-def _count_nodes(offsets: View | None, ids: View | None, node_ids: Any) -> int:
+def _count_nodes(call: Call, offsets: Any, ids: Any, node_ids: Any) -> int:
+    if ids is not None and not call.is_eager:
+        raise ValueError("node_ids needs nodes=, as the result's shape may not depend on contents")
     if offsets is not None:
         return _shapes.segments(offsets)
     if ids is None or 0 in ids.shape or not _dtypes.name_in(ids, "node_ids").startswith("int"):
@@ -259,13 +270,15 @@ def _count_nodes(offsets: View | None, ids: View | None, node_ids: Any) -> int:
     return max(int(largest) + 1, 1)
 
 
-def histogram_bound(values: Any, *, out: Any = None, unchecked: bool = False) -> Any:
+@operation
+def histogram_bound(
+    values: Any, *, out: Any = None, unchecked: bool = False, _through: type[Call] = Compute
+) -> Any:
     """The default `bound` of a histogram: each channel's largest magnitude, as float32.
 
     Shards reduce it by max. Passing it spares each histogram a pass over all rows.
     """
-    call = Compute(values, unchecked=unchecked)
-    view = call.floats("values", values)
-    bound = call.output(out, None, "float32", (_shapes.channels(view),))
-    _core.histogram_bound(call.device.context, call.stream, call.flags, view, bound)
-    return call.finish(out)
+    call = _through(values, unchecked=unchecked)
+    values = call.floats("values", values)
+    out = call.output((_shapes.channels(values),), "float32", out=out)
+    return call.run("histogram_bound", values=values, out=out)

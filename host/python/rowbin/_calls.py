@@ -1,21 +1,33 @@
 """From the user's arrays to the device, stream and views of one call."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core, _dtypes
+from ._arguments import integer
 from ._array import Array, copy_to, to_host, view_of_numpy
 from ._core import View
 from ._devices import DEVICES, HOST, Device, resolve
 from ._runtimes import RUNTIMES, Runtime, runtime_without_arrays, to_numpy
 
-_LITERALS = (int, float, list, tuple, range, np.generic)
+_NO_ARRAYS = (type(None), int, float, list, tuple, range, np.generic)
 
 
 def is_array(given: Any) -> bool:
     """False for None, and for numbers and lists, which belong to no runtime or device."""
-    return given is not None and not isinstance(given, _LITERALS)
+    return not isinstance(given, _NO_ARRAYS)
+
+
+class _RuntimeOf(dict[type, Runtime | None]):
+    """None for what is no array. It is quicker than `is_array`."""
+
+    def __missing__(self, kind: type) -> Runtime | None:
+        return self.setdefault(kind, None if issubclass(kind, _NO_ARRAYS) else RUNTIMES[kind])
+
+
+_RUNTIME_OF = _RuntimeOf()
 
 
 def indices(name: str, given: Any) -> Any:
@@ -73,81 +85,111 @@ class Ingest(_Call):
 
 
 class Compute(_Call):
-    """A call that enqueues work on one device. Its result is of its leading array's kind."""
+    """The eager `Call`, which enqueues work on one device."""
 
-    def __init__(self, lead: Any, device: Device | None = None, *, unchecked: bool) -> None:
-        """Without `device` it runs where `lead` is, which must then be its first input."""
-        self.flags = _core.UNCHECKED if unchecked else 0
-        self.device = device or DEVICES[HOST]
-        self._follows_lead = device is None
-        self._lead = lead
-        self._runtime = (
-            RUNTIMES[type(lead)] if is_array(lead) else runtime_without_arrays(self.device.ordinal)
-        )
-        self._made: Any = None
+    _own: tuple[int, ...] = ()  # the results that we made in our own memory
+    is_eager = True
+    integer = staticmethod(integer)
+
+    def __init__(
+        self, lead: Any, bins: Any = None, *, unchecked: bool, batches: bool = False
+    ) -> None:
+        self.device = DEVICES[HOST] if bins is None else bins._device
+        self._lead, self._bins, self._unchecked = lead, bins, unchecked
+        self._runtime = _RUNTIME_OF[type(lead)] or runtime_without_arrays(self.device.ordinal)
+        self._results: list[Any] = []
 
     @property
     def index_dtype(self) -> str:
         return self._runtime.index_dtype()
 
+    @staticmethod
+    def is_array(given: Any) -> bool:
+        return is_array(given)
+
     def _join(self, runtime: Runtime, given: Any, view: View) -> View:
-        if given is self._lead and view.ordinal != self.device.ordinal:
-            if self._follows_lead:
-                self.device = DEVICES[view.ordinal]
+        ordinal = view.ordinal
+        if given is self._lead and ordinal != self.device.ordinal:
+            if self._bins is None:
+                self.device = DEVICES[ordinal]
             else:  # the plugin will refuse it, and should not blame a result made beside it
                 self._runtime = runtime_without_arrays(self.device.ordinal)
         return self._order_after(runtime, view)
 
     def input(self, name: str, given: Any) -> View:
         """Numbers and lists are copied to the device; arrays must be there already."""
-        if is_array(given):
-            runtime = RUNTIMES[type(given)]
-            return self._join(runtime, given, runtime.view(name, given))
-        return self._upload(to_numpy(name, given))
+        if (runtime := _RUNTIME_OF[type(given)]) is None:
+            return self._upload(to_numpy(name, given))
+        view = runtime.view(name, given)
+        if view.ordinal == HOST == self.device.ordinal:
+            return view
+        return self._join(runtime, given, view)
 
     def indices(self, name: str, given: Any) -> View | None:
-        """An optional input of integers."""
         if given is None:
             return None
         return self.input(name, given) if is_array(given) else self._upload(indices(name, given))
 
     def floats(self, name: str, given: Any) -> View:
-        """An input where numbers and lists stand for float32."""
         if is_array(given):
             return self.input(name, given)
         with np.errstate(over="ignore"):  # the plugin refuses the infinity
             array = to_numpy(name, given).astype(np.float32)
-        if (
-            array.ndim == 0 and self.device.ordinal != HOST
-        ):  # which a runtime can do without waiting
+        if array.ndim == 0 and self.device.ordinal != HOST:  # a runtime can, without waiting
             return self.input(name, self._runtime.scalar(float(array), self.device.ordinal))
         return self._upload(array)
+
+    def each(self, name: str, given: Any, count: int) -> View | None:
+        if given is None:
+            return None
+        view = self.floats(name, given)
+        return view if view.shape else view.recast(view.dtype, (count,), (0,))
 
     def _upload(self, array: Any) -> View:
         view = view_of_numpy(array)
         return view if self.device.ordinal == HOST else copy_to(self.device, view)
 
-    def output(self, out: Any, dtype: Any, default: str, like: tuple[int, ...] | View) -> View:
-        """The user's `out`, or else a new array: of a shape, or laid out as the lead's view."""
+    def output(
+        self, shape: Sequence[int], default: Any, dtype: Any = None, out: Any = None
+    ) -> View:
         if out is not None:
-            return self.given_output(out, dtype)
+            return self._given_output(out, dtype)
         name = default if dtype is None else _dtypes.name_of(dtype)
-        if isinstance(like, View):
-            self._made = self._runtime.empty_like(self._lead, like, name)
-        else:
-            self._made = self._runtime.empty(like, name, self.device.ordinal)
-        self._must_wait |= isinstance(self._made, Array)  # which must be ready on every stream
-        return RUNTIMES[type(self._made)].view("out", self._made)
+        return self._new_output(self._runtime.empty(tuple(shape), name, self.device.ordinal))
 
-    def given_output(self, out: Any, dtype: Any = None) -> View:
-        runtime = RUNTIMES[type(out)]
-        view = runtime.writable_view("out", out)
+    def output_like(self, lead: View, dtype: Any = None, out: Any = None) -> View:
+        if out is not None:
+            return self._given_output(out, dtype)
+        if dtype is None:
+            return self._new_output(self._runtime.empty_twin(self._lead, lead))
+        return self._new_output(self._runtime.empty_like(self._lead, lead, _dtypes.name_of(dtype)))
+
+    def _new_output(self, made: Any) -> View:
+        self._results.append(made)
+        if type(made) is Array:  # which must be ready on every stream, and may need converting
+            self._must_wait = True
+            self._own += (len(self._results) - 1,)
+        return self._runtime.view_of_new(made)
+
+    def _given_output(self, out: Any, dtype: Any) -> View:
+        view = self.updated("out", out)
         if dtype is not None and _dtypes.name_of(dtype) != _dtypes.name_in(view, "out"):
             raise TypeError(f"dtype is {dtype}, but out is {_dtypes.name_in(view)}")
-        return self._join(runtime, out, view)
+        self._results.append(out)
+        return view
 
-    def finish(self, out: Any) -> Any:
-        """The result, once the work is enqueued."""
+    def updated(self, name: str, given: Any) -> View:
+        runtime = RUNTIMES[type(given)]
+        return self._join(runtime, given, runtime.writable_view(name, given))
+
+    def run(self, operation: str, /, **fields: Any) -> Any:
+        fields["unchecked"] = self._unchecked
+        bins = None if self._bins is None else self._bins._handle
+        context, stream = self.device.context, self._stream or 0
+        _core.run(operation, context, stream, bins, fields)
         if self._must_wait and self.device.ordinal != HOST:
-            _core.synchronize(self.device.context, self.stream)
-        return self._runtime.result(self._made) if out is None else out
+            _core.synchronize(context, stream)
+        results = self._results
+        for at in self._own:
+            results[at] = self._runtime.result(results[at])
+        return results[0] if len(results) == 1 else tuple(results)

@@ -5,7 +5,6 @@ from typing import TypeAlias, final
 from ._devices import Context, Handle
 
 _Dtype: TypeAlias = tuple[int, int]  # DLPack's code and bits
-_Axis: TypeAlias = int | tuple[int, ...] | None
 _Pairs: TypeAlias = tuple[tuple[str, View | None], ...]
 _Features: TypeAlias = tuple[View | None, View | None, View | None, int]
 _Strings: TypeAlias = tuple[bytes, bytes]
@@ -13,7 +12,6 @@ _Names: TypeAlias = tuple[_Strings, _Strings, View | None]
 
 RELEASE: str
 ABSENT_IS_MISSING: int
-COUNTS: int
 FIELD_INIT_SCORE: int
 FIELD_LABEL: int
 FIELD_QUERY_BOUNDARIES: int
@@ -27,7 +25,6 @@ MAX_CHANNELS: int
 QUERY_AS_BOUNDARIES: int
 QUERY_AS_IDS: int
 QUERY_AS_SIZES: int
-UNCHECKED: int
 
 class StateError(RuntimeError, ValueError): ...
 
@@ -62,20 +59,10 @@ def allocate(context: Context, dtype: _Dtype, shape: tuple[int, ...], /) -> View
 def copy(context: Context, to: int, source: int, size: int, stream: int, /) -> None: ...
 def synchronize(context: Context, stream: int, /) -> None: ...
 
-# Is-max
-def is_max(
-    context: Context,
-    stream: int,
-    flags: int,
-    x: View | None,
-    axis: _Axis,
-    offsets: View | None,
-    mask: View | None,
-    index: View | None,
-    /,
-) -> None: ...
-def fill_is_max(
-    context: Context, stream: int, flags: int, out: View, index: int, index_array: View | None, /
+# Compute operations
+def list_fields() -> list[tuple[str, str, str]]: ...
+def run(
+    operation: str, context: Context, stream: int, bins: Handle | None, fields: dict[str, object], /
 ) -> None: ...
 
 # Metadata
@@ -134,33 +121,7 @@ def bins_get_row_wise_data(bins: Handle, /) -> tuple[View | None, View, View, Vi
 def bins_get_state(bins: Handle, /) -> dict[str, View]: ...
 def bins_from_state(context: Context, stream: int, arrays: _Pairs, /) -> Handle: ...
 def bins_take(bins: Handle, stream: int, rows: View | None, /) -> Handle: ...
-def bins_lookup(
-    bins: Handle,
-    stream: int,
-    flags: int,
-    rows: View | None,
-    feature: int,
-    features: View | None,
-    out: View,
-    /,
-) -> None: ...
 def bins_to_dense(bins: Handle, stream: int, out: View, /) -> None: ...
-def bins_histogram(
-    bins: Handle,
-    stream: int,
-    flags: int,
-    values: View,
-    rows: View | None,
-    node_offsets: View | None,
-    node_ids: View | None,
-    bound: View | None,
-    total_rows: int,
-    out: View,
-    /,
-) -> None: ...
-def histogram_bound(
-    context: Context, stream: int, flags: int, values: View, out: View, /
-) -> None: ...
 
 # Files
 def stage(

@@ -36,9 +36,9 @@ def name_of(dtype: Any) -> str:
 
 
 def name_in(view: View, argument: str = "the array") -> str:
-    if view.dtype not in _NAMES:
+    if (name := _NAMES.get(view.dtype)) is None:
         raise unsupported(argument, "of DLPack type code {} with {} bits".format(*view.dtype))
-    return _NAMES[view.dtype]
+    return name
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:

@@ -1,16 +1,19 @@
 """Is-max, argmax and fill-is-max."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from . import _core, _dtypes, _shapes
+from . import _shapes
 from ._arguments import integer
 from ._array import as_numpy
 from ._calls import Compute, is_array
 from ._devices import HOST
+from ._operations import Call, operation
 
-Axis: TypeAlias = int | tuple[int, ...] | None
+Axis: TypeAlias = int | Sequence[int] | None
 
 
+@operation
 def is_max(
     x: Any,
     axis: Axis = None,
@@ -19,6 +22,7 @@ def is_max(
     out: Any = None,
     dtype: Any = None,
     unchecked: bool = False,
+    _through: type[Call] = Compute,
 ) -> Any:
     """A mask of x's shape, with a 1 at each group's largest element and 0 elsewhere.
 
@@ -26,13 +30,14 @@ def is_max(
     between two `offsets`. The lowest index wins a tie, and the first NaN beats everything. `dtype`
     defaults to x's, and `out` may be x itself.
     """
-    call = Compute(x, unchecked=unchecked)
-    view, segments = call.input("x", x), call.indices("offsets", offsets)
-    mask = call.output(out, dtype, _dtypes.name_in(view, "x"), view)
-    _core.is_max(call.device.context, call.stream, call.flags, view, axis, segments, mask, None)
-    return call.finish(out)
+    call = _through(x, unchecked=unchecked, batches=offsets is None)
+    x, offsets = call.input("x", x), call.indices("offsets", offsets)
+    axes = _shapes.reduced_axes(len(x.shape), axis, offsets)
+    mask = call.output_like(x, dtype, out)
+    return call.run("is_max", x=x, axes=axes, no_axes=axes == [], offsets=offsets, mask=mask)
 
 
+@operation
 def argmax(
     x: Any,
     axis: Axis = None,
@@ -42,18 +47,19 @@ def argmax(
     out: Any = None,
     dtype: Any = None,
     unchecked: bool = False,
+    _through: type[Call] = Compute,
 ) -> Any:
     """The index of each winner that `is_max` marks, or -1 for an empty group.
 
     It counts row-major within the reduced axes; for segments it is the position in x. `dtype` is
     int64 or int32.
     """
-    call = Compute(x, unchecked=unchecked)
-    view, segments = call.input("x", x), call.indices("offsets", offsets)
-    shape = _shapes.index_shape(view.shape, axis, segments, keepdims)
-    index = call.output(out, dtype, call.index_dtype, shape)
-    _core.is_max(call.device.context, call.stream, call.flags, view, axis, segments, None, index)
-    return call.finish(out)
+    call = _through(x, unchecked=unchecked, batches=offsets is None)
+    x, offsets = call.input("x", x), call.indices("offsets", offsets)
+    axes = _shapes.reduced_axes(len(x.shape), axis, offsets)
+    shape = _shapes.index_shape(x.shape, axes, offsets, keepdims)
+    index = call.output(shape, call.index_dtype, dtype, out)
+    return call.run("is_max", x=x, axes=axes, no_axes=axes == [], offsets=offsets, index=index)
 
 
 def fill_is_max(out: Any, index: Any, *, unchecked: bool = False) -> Any:
@@ -62,10 +68,10 @@ def fill_is_max(out: Any, index: Any, *, unchecked: bool = False) -> Any:
     `index` is an integer, or an array of one element on out's device. -1 writes only zeros.
     """
     call = Compute(out, unchecked=unchecked)
-    mask = call.given_output(out)
+    mask = call.updated("out", out)
     array = call.input("index", index) if is_array(index) else None
     if array is not None and array.ordinal == HOST and not array.shape:
         index, array = as_numpy(array), None  # a host integer, wherever `out` is
     number = integer("index", index) if array is None else 0
-    _core.fill_is_max(call.device.context, call.stream, call.flags, mask, number, array)
-    return call.finish(out)
+    call.run("fill_is_max", out=mask, index=number, index_array=array)
+    return out

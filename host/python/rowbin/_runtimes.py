@@ -52,6 +52,10 @@ class Runtime:
             raise _read_only(name)
         return view
 
+    def view_of_new(self, made: Any) -> View:
+        """Of what `empty` or `empty_like` gave, which needs no checks."""
+        return RUNTIMES[type(made)].view("out", made)
+
     def index_dtype(self) -> str:
         return "int64"
 
@@ -61,6 +65,10 @@ class Runtime:
     def empty_like(self, array: Any, view: View, dtype: str) -> Any:
         """Laid out as `array` is, if the library can, so that both are walked in one order."""
         return self.empty(view.shape, dtype, view.ordinal)
+
+    def empty_twin(self, array: Any, view: View) -> Any:
+        """`empty_like`, of the same dtype."""
+        return self.empty_like(array, view, _dtypes.name_in(view, "x"))
 
     def scalar(self, value: float, ordinal: int) -> Any:
         """A float32 of rank 0 on a GPU."""
@@ -214,12 +222,20 @@ class Torch(Runtime):
             self.torch.autograd.graph.increment_version(array)
         return self.view(name, array)
 
+    def view_of_new(self, made: Any) -> View:
+        if self.exchange and type(made) is self.torch.Tensor:
+            return _core.exchange_view(self.exchange, made)
+        return self.view("out", made)
+
     def empty(self, shape: tuple[int, ...], dtype: str, ordinal: int) -> Any:
         torch = self.torch
         return torch.empty(shape, dtype=getattr(torch, dtype), device=device_name(ordinal))
 
     def empty_like(self, array: Any, view: View, dtype: str) -> Any:
         return self.torch.empty_like(array, dtype=getattr(self.torch, dtype))
+
+    def empty_twin(self, array: Any, view: View) -> Any:
+        return self.torch.empty_like(array)
 
     def scalar(self, value: float, ordinal: int) -> Any:
         return self.empty((), "float32", ordinal).fill_(value)

@@ -6,18 +6,25 @@ Where an argument's own shape is wrong these give some answer, and leave the ref
 from collections.abc import Sequence
 from typing import Any
 
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.exceptions import AxisError
 
 from ._arguments import INT32_MAX, integer
 from ._core import MAX_CHANNELS
 
 
-def reduced_axes(rank: int, axis: Any) -> Sequence[int]:
+def reduced_axes(rank: int, axis: Any, offsets: Any) -> list[int] | None:
+    """Counted from the end, so that they stay right when vmap adds one in front."""
     if axis is None:
-        return range(rank)
-    axes = axis if isinstance(axis, tuple | list) else (axis,)
-    numbers = [integer("axis", at, least=-INT32_MAX, most=INT32_MAX) for at in axes]
-    return normalize_axis_tuple(numbers, rank)
+        return list(range(-rank, 0)) if offsets is None else None
+    if type(axis) is int and -rank <= axis < rank:
+        return [axis % rank - rank]
+    axes = []
+    for given in axis if isinstance(axis, (tuple, list, range)) else (axis,):
+        at = integer("axis", given, least=-INT32_MAX, most=INT32_MAX)
+        if not -(rank or 1) <= at < (rank or 1):  # as in NumPy, a scalar has an axis
+            raise AxisError(at, rank)
+        axes.append(at - rank if at >= 0 else at)
+    return axes if rank else []
 
 
 def segments(offsets: Any) -> int:
@@ -26,14 +33,13 @@ def segments(offsets: Any) -> int:
 
 
 def index_shape(
-    shape: Sequence[int], axis: int | Sequence[int] | None, offsets: Any, keepdims: bool
-) -> tuple[int, ...]:
-    if offsets is not None:
-        return (segments(offsets),)
-    reduced = reduced_axes(max(len(shape), 1), axis)  # as in NumPy, a scalar has an axis
+    shape: Sequence[int], axes: list[int] | None, offsets: Any, keepdims: bool
+) -> list[int]:
+    if axes is None or offsets is not None:
+        return [segments(offsets)]
     if keepdims:
-        return tuple(1 if at in reduced else length for at, length in enumerate(shape))
-    return tuple(length for at, length in enumerate(shape) if at not in reduced)
+        return [1 if at in axes else shape[at] for at in range(-len(shape), 0)]
+    return [shape[at] for at in range(-len(shape), 0) if at not in axes]
 
 
 def channels(values: Any) -> int:

@@ -4,19 +4,29 @@ import ctypes
 import functools
 import importlib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import DTypeLike
 
-from . import _devices
+from . import _devices, _dtypes
+from ._calls import is_array
+from ._runtimes import Jax
+from ._traced import FIELDS, BinArrays, Result, TracedCall, require_arrays
 
 ffi = importlib.import_module("jax.ffi" if jax.__version_info__ >= (0, 5) else "jax.extend.ffi")
 
-OPERATIONS = ("is_max", "histogram_bound", "histogram", "lookup")
+JAX = Jax()
+
+_ATTRIBUTES: dict[str, Any] = {
+    "flag": lambda flag: np.int64(bool(flag)),
+    "integer": np.int64,
+    "float": np.float64,
+    "integers": functools.partial(np.array, dtype=np.int32),
+    "floats": functools.partial(np.array, dtype=np.float64),
+}
 
 
 def _serve(platform: str, devices: Sequence[str]) -> None:
@@ -28,7 +38,7 @@ def _serve(platform: str, devices: Sequence[str]) -> None:
         if not attach(device.ordinal, device.table_address, device.context_address):
             raise RuntimeError(f"{device.name} is past the last GPU that the handlers can serve")
     handler = ffi.pycapsule(library[f"rowbin_xla_{platform.lower()}"])
-    for operation in OPERATIONS:
+    for operation in FIELDS:
         ffi.register_ffi_target(f"rowbin_{operation}", handler, platform=platform)
 
 
@@ -44,47 +54,88 @@ def _register() -> None:
             warnings.warn(f"rowbin.jax works on the CPU alone: {error}", stacklevel=2)
 
 
-def is_traced(*arrays: object) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arrays))
+def _is_traced(arrays: Sequence[jax.Array]) -> bool:
+    return any(isinstance(array, jax.core.Tracer) for array in arrays)
 
 
-def _result_type(operands: Sequence[jax.Array], shape: Sequence[int], dtype: DTypeLike) -> Any:
-    if not is_traced(operands):
-        return jax.ShapeDtypeStruct(shape, dtype)
+def _result_type(operands: Sequence[jax.Array], result: Result) -> Any:
+    shape = operands[0].shape if result.shape is None else tuple(result.shape)
+    if not _is_traced(operands):
+        return jax.ShapeDtypeStruct(shape, result.dtype)
     # Under shard_map a result must vary over every mesh axis that an operand does, or a forgotten
     # psum would pass for a total. zeros_like hands that on, and is compiled away.
     varying = sum(jnp.zeros_like(operand, np.int32, ()) for operand in operands)
-    return jnp.zeros_like(varying, dtype, shape)
+    return jnp.zeros_like(varying, result.dtype, shape)
 
 
-def call(
-    operation: str,
-    operands: Mapping[str, Any],
-    result: str,
-    shape: Sequence[int],
-    dtype: DTypeLike,
-    *,
-    unchecked: bool,
-    batches: bool = False,
-    **attributes: Any,
-) -> jax.Array:
-    """Runs an operation on the operands that are not None. The result has no gradient.
+def one_shard(bins: BinArrays[jax.Array]) -> BinArrays[jax.Array]:
+    """Drops the leading axis of length 1 that shard_map leaves on what `split` stacked."""
+    require_arrays(bins, XlaCall.module)
+    if bins.omitted_bins.ndim == 1:
+        return bins
+    if len(bins.omitted_bins) != 1:
+        raise ValueError(
+            f"bins is a stack of {len(bins.omitted_bins)} shards: map over them, with vmap or "
+            "with shard_map and as many devices"
+        )
+    shard: BinArrays[jax.Array] = jax.tree.map(lambda array: array[0], bins)
+    return shard
 
-    `batches` says that the operation takes leading axes, so that vmap needs no loop.
-    """
-    _register()
-    arrays = {name: jnp.asarray(array) for name, array in operands.items() if array is not None}
-    inputs = [jax.lax.stop_gradient(array) for array in arrays.values()]
-    attributes |= {name: position for position, name in enumerate([*arrays, result])}
-    attributes["unchecked"] = unchecked or is_traced(inputs)
-    run = ffi.ffi_call(
-        f"rowbin_{operation}",
-        _result_type(inputs, shape, dtype),
-        vmap_method="broadcast_all" if batches else "sequential",
-    )
-    typed = {
-        name: value if isinstance(value, np.ndarray) else np.int64(value)
-        for name, value in attributes.items()
-    }
-    output: jax.Array = run(*inputs, operation=operation, **typed)
-    return output
+
+class XlaCall(TracedCall):
+    """Its results have no gradient."""
+
+    module = "rowbin.jax"
+    is_array = staticmethod(is_array)
+
+    def __init__(self, lead: Any, bins: Any = None, **options: bool) -> None:
+        super().__init__(lead, None if bins is None else one_shard(bins), **options)
+        self.index_dtype = JAX.index_dtype()
+
+    def input(self, name: str, given: Any) -> jax.Array:
+        return jnp.asarray(given)
+
+    def each(self, name: str, given: Any, count: int) -> jax.Array | None:
+        if given is None:
+            return None
+        array = jnp.asarray(given, np.float32)
+        return jnp.broadcast_to(array, array.shape or (count,))
+
+    def output(self, shape: Any, default: Any, dtype: Any = None, out: Any = None) -> Any:
+        if dtype is not None or isinstance(default, str):  # else it is an input's
+            name = _dtypes.name_of(default if dtype is None else dtype)
+            JAX.require_kept(name)
+            default = _dtypes.numpy_dtype(name)
+        return super().output(shape, default, None, out)
+
+    def last_of(self, vector: jax.Array) -> int | None:
+        return None if _is_traced([vector]) else int(vector[-1])
+
+    def enqueue(self, operation: str, fields: dict[str, Any]) -> Sequence[jax.Array]:
+        _register()
+        arrays: list[Any] = []
+        results: dict[str, Result] = {}
+        attributes = {}
+        for name, value in fields.items():
+            kind = FIELDS[operation][name]
+            if kind == "result":
+                results[name] = value
+            elif kind == "array":
+                attributes[name] = np.int64(len(arrays))
+                arrays.append(value)
+            elif kind == "arrays":
+                attributes[name] = _ATTRIBUTES["integers"]([len(arrays), len(value)])
+                arrays += value
+            elif np.size(value):  # an empty list is the default
+                attributes[name] = _ATTRIBUTES[kind](value)
+        attributes |= {name: np.int64(at) for at, name in enumerate(results, len(arrays))}
+        operands = [jax.lax.stop_gradient(jnp.asarray(array)) for array in arrays]
+        if _is_traced(operands):
+            attributes["unchecked"] = np.int64(True)
+        run = ffi.ffi_call(
+            f"rowbin_{operation}",
+            [_result_type(operands, result) for result in results.values()],
+            vmap_method="broadcast_all" if self.batches else "sequential",
+        )
+        made: Sequence[jax.Array] = run(*operands, operation=operation, **attributes)
+        return made

@@ -1,0 +1,65 @@
+// Every compute operation that Python, PyTorch and JAX can call.
+#include "host/operations/entry.h"
+
+#define ARGS rowbin_is_max_args
+static rowbin_status is_max(const operation_call *call, const void *args, rowbin_error *error) {
+    return call->api->is_max(call->context, args, call->stream, error);
+}
+OPERATION(IS_MAX, is_max, is_max, FIELD(x), LIST(axes, axis_count), FLAG(no_axes, ROWBIN_NO_AXES),
+          FIELD(offsets), RESULT(mask), RESULT(index));
+#undef ARGS
+
+#define ARGS rowbin_lookup_args
+static rowbin_status lookup(const operation_call *call, const void *args, rowbin_error *error) {
+    return call->api->bins_lookup(call->bins, args, call->stream, error);
+}
+OPERATION(LOOKUP, lookup, bins_lookup, BINS, FIELD(rows), FIELD(features), FIELD(feature),
+          RESULT(out));
+#undef ARGS
+
+#define ARGS rowbin_histogram_args
+static rowbin_status histogram(const operation_call *call, const void *args, rowbin_error *error) {
+    return call->api->bins_histogram(call->bins, args, call->stream, error);
+}
+OPERATION(HISTOGRAM, histogram, bins_histogram, BINS, FIELD(values), FIELD(rows),
+          FIELD(node_offsets), FIELD(node_ids), FIELD(bound), FIELD(total_rows),
+          FLAG(counts, ROWBIN_COUNTS), RESULT(out));
+#undef ARGS
+
+#define ARGS rowbin_take_args
+static rowbin_status take(const operation_call *call, const void *args, rowbin_error *error) {
+    return call->api->bins_take_into(call->bins, args, call->stream, error);
+}
+OPERATION(TAKE, take, bins_take_into, BINS, FIELD(rows), RESULT(values),
+          RESULT_AS(taken_row_ptr, row_ptr));
+#undef ARGS
+
+// For the two slots that take their arguments one by one.
+typedef struct loose_args {
+    uint32_t size;
+    uint32_t flags;
+    const rowbin_array *values, *out, *index_array;
+    int64_t index;
+} loose_args;
+
+#define ARGS loose_args
+static rowbin_status histogram_bound(const operation_call *call, const void *args,
+                                     rowbin_error *error) {
+    const loose_args *loose = args;
+    return call->api->histogram_bound(call->context, loose->values, loose->out, loose->flags,
+                                      call->stream, error);
+}
+OPERATION(HISTOGRAM_BOUND, histogram_bound, histogram_bound, FIELD(values), RESULT(out));
+
+static rowbin_status fill_is_max(const operation_call *call, const void *args,
+                                 rowbin_error *error) {
+    const loose_args *loose = args;
+    return call->api->fill_is_max(call->context, loose->out, loose->index, loose->index_array,
+                                  loose->flags, call->stream, error);
+}
+OPERATION(FILL_IS_MAX, fill_is_max, fill_is_max, FIELD(out), FIELD(index), FIELD(index_array));
+#undef ARGS
+
+const operation *const OPERATIONS[] = {
+    &IS_MAX, &LOOKUP, &HISTOGRAM, &TAKE, &HISTOGRAM_BOUND, &FILL_IS_MAX, NULL,
+};
