@@ -46,6 +46,8 @@ extern "C" {
 #define ROWBIN_MAX_SLOTS 2147483647
 #define ROWBIN_MAX_BINS 65536 // of one feature
 #define ROWBIN_MAX_CHANNELS 256
+#define ROWBIN_MAX_LEAVES 131072
+#define ROWBIN_MAX_OUTPUTS 127 // of one leaf
 #define ROWBIN_STACK_BYTES 131072
 
 // ---- Errors -------------------------------------------------------------------------------------
@@ -355,6 +357,36 @@ typedef struct rowbin_is_max_args {
     const rowbin_array *index;
     rowbin_scratch scratch;
 } rowbin_is_max_args;
+
+// ---- Trees. Since 1.1 ---------------------------------------------------------------------------
+
+// One rule routes every row: it goes left if its bin is from 0 to `threshold`, or is among
+// `left_bins`, which is padded with -1. docs/trees.md says how splits are found and trees grown.
+
+// The best split of each node. Where there is none, indices are -1 and the rest is 0.
+typedef struct rowbin_splits {
+    const rowbin_array *feature;                  // int32 [nodes]
+    const rowbin_array *threshold;                // int32 [nodes]
+    const rowbin_array *left_bins;                // int32 [nodes, width]
+    const rowbin_array *gain;                     // float64 [nodes]
+    const rowbin_array *left_sums, *right_sums;   // float64 [nodes, channels]
+    const rowbin_array *left_value, *right_value; // float64 [nodes, outputs], before learning_rate
+    const rowbin_array *usable; // bool [nodes, features]: those that offered any split
+} rowbin_splits;
+
+// A tree of up to `leaves` leaves and `nodes` = leaves - 1 nodes. A stack of trees has one more
+// axis, in front, on every array. Node 0 is the root; if it is unused the tree is leaf 0 alone.
+// Unused indices are -1, and other unused entries 0.
+typedef struct rowbin_tree {
+    const rowbin_array *feature;      // int32 [nodes]
+    const rowbin_array *threshold;    // int32 [nodes]
+    const rowbin_array *left_bins;    // int32 [nodes, width]
+    const rowbin_array *left, *right; // int32 [nodes]: a later node, or ~leaf
+    const rowbin_array *gain;         // float64 [nodes]
+    const rowbin_array *value;        // float64 [leaves], or [leaves, outputs]
+    const rowbin_array *hessian;      // float64 [leaves]: the mean over the outputs
+    const rowbin_array *rows;         // int64 [leaves]
+} rowbin_tree;
 
 // ---- The table ----------------------------------------------------------------------------------
 

@@ -246,3 +246,7 @@ rb_matrix rb_view_matrix(const rb_view *view) {
     return (rb_matrix){view->data,     view->dtype,      view->needs_upload, view->shape[0],
                        view->shape[1], view->strides[0], view->strides[1]};
 }
+
+rb_table rb_view_table(const rb_view *view) {
+    return (rb_table){view->data, view->strides[0], view->rank > 1 ? view->strides[1] : 0};
+}

@@ -3,6 +3,7 @@
 
 #include "kernels/arrays/matrix.h"
 #include "kernels/call/call.h"
+#include "kernels/trees/route.h"
 
 // No array spans more, which leaves sums and products of sizes room in 64 bits.
 #define RB_MAX_BYTES ((int64_t)1 << 56)
@@ -61,6 +62,9 @@ bool rb_view_is_compact(const rb_view *view); // row-major, with no gaps
 rb_vector rb_view_vector(const rb_view *view);
 // For a view of rank 2; rank 1 gives one column.
 rb_matrix rb_view_matrix(const rb_view *view);
+
+// The same, for kernels that take splits and trees.
+rb_table rb_view_table(const rb_view *view);
 
 const char *rb_dtype_name(rb_dtype dtype);
 rowbin_dtype rb_public_dtype(rb_dtype dtype);

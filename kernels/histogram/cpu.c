@@ -84,7 +84,8 @@ static void add_share(void *job, int64_t share, int64_t next_share, int worker) 
         rb_node_run run = rb_node_run_from(&h->list, position, mine.end);
         rb_sum *sums =
             run.node == s->spare_node[share] ? spare_table(s, share) : rb_node_sums(h, run.node);
-        s->add_run(h, run, sums, s->workspace + share * adder_bytes(h), s->watch);
+        s->add_run(h, rb_shifted(&h->list, run), sums, s->workspace + share * adder_bytes(h),
+                   s->watch);
         position = run.end;
     }
 }

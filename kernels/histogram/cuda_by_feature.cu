@@ -158,7 +158,7 @@ __global__ void __launch_bounds__(ADDING_THREADS)
         rb_node_run run =
             rb_node_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
         __syncthreads();
-        add_run<WORDS, Ids>(h, values, tile, run, table);
+        add_run<WORDS, Ids>(h, values, tile, rb_shifted(&h.list, run), table);
         __syncthreads();
         empty_table(h, pass, tile, run.node, table);
         left.begin = run.end;

@@ -289,7 +289,8 @@ __global__ void __launch_bounds__(ADDING_THREADS)
             rb_node_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
         __syncthreads();
         bool long_ones = false; // a second round, only if there were any
-        while (__syncthreads_or(adder.add_rows(run, long_ones)) && !long_ones) {
+        while (__syncthreads_or(adder.add_rows(rb_shifted(&h.list, run), long_ones)) &&
+               !long_ones) {
             long_ones = true;
         }
         adder.table.empty_into(h, rb_node_sums(&h, run.node));

@@ -14,9 +14,10 @@ typedef struct rb_histogram {
     rb_vector bound;  // float32 [channels]
     int bits;         // a channel's bound, raised to a power of two, is 2^bits quanta
     int channels;
-    int width;      // the channels, and one more for counts
-    rb_sum *sums;   // [nodes, slots, width]
-    rb_sum *totals; // [nodes, width], over each node's rows; for sparse bins only
+    int width;             // the channels, and one more for counts
+    rb_sum *sums;          // [nodes, slots, width]
+    const int32_t *tables; // [nodes], or NULL: each node's place in `sums`, if not its own
+    rb_sum *totals;        // [nodes, width], over each node's rows; for sparse bins only
     rb_fault *fault;
 } rb_histogram;
 
@@ -101,7 +102,7 @@ RB_INLINE void rb_check_value(const rb_histogram *h, rb_scale scale, int64_t row
 // ---- Sums ---------------------------------------------------------------------------------------
 
 RB_INLINE rb_sum *rb_node_sums(const rb_histogram *h, int64_t node) {
-    return h->sums + node * h->bins.slots * h->width;
+    return h->sums + (h->tables ? h->tables[node] : node) * h->bins.slots * h->width;
 }
 
 RB_INLINE rb_range rb_feature_slots(const rb_row_wise *bins, int64_t feature) {

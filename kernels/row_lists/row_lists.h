@@ -12,6 +12,8 @@ typedef struct rb_row_list {
     rb_vector rows;         // with NULL data, the numbers below its length
     const int32_t *offsets; // [nodes + 1]; if NULL, all of `rows` is one node
     int64_t nodes;
+    // [nodes], or NULL. A growing tree's nodes lie anywhere in `rows`: this far past their offsets.
+    const int64_t *shifts;
 } rb_row_list;
 
 // The row at a position of a list, out of `count`. Row 0, which must exist, stands in for a bad
@@ -67,6 +69,15 @@ RB_INLINE rb_node_run rb_node_run_from(const rb_row_list *list, int64_t begin, i
     if (list->offsets) {
         run.node = rb_node_at(list, begin, 0);
         run.end = rb_clamp(list->offsets[run.node + 1], begin + 1, limit);
+    }
+    return run;
+}
+
+// The same run, as positions in the list's `rows`.
+RB_INLINE rb_node_run rb_shifted(const rb_row_list *list, rb_node_run run) {
+    if (list->shifts) {
+        run.begin += list->shifts[run.node];
+        run.end += list->shifts[run.node];
     }
     return run;
 }
