@@ -102,7 +102,7 @@ typedef struct step {
 #define STEP(run, kind, variant)                                                                   \
     { #run, kind, variant, run }
 
-enum { MOST_STEPS = 256 };
+enum { MOST_STEPS = 512 };
 
 // Ends with one that has no `run`.
 const step *all_steps(void);

@@ -110,15 +110,16 @@ static void build_objects(world *world, desk *desk) {
 }
 
 world *create_world(const rowbin_api *api, int64_t rows, int threads) {
-    enum { MOST_BYTES_A_ROW = 160 };
+    enum { MOST_BYTES_A_ROW = 256, MOST_OTHER_BYTES = 64 << 10 };
+    const size_t room = rows * MOST_BYTES_A_ROW + MOST_OTHER_BYTES;
     world *world = calloc(1, sizeof *world);
     ENSURE(world, "out of memory");
-    *world =
-        (struct world){.api = api, .rows = rows, .host_block = calloc(rows + 64, MOST_BYTES_A_ROW)};
+    *world = (struct world){.api = api, .rows = rows, .host_block = calloc(room, 1)};
     ENSURE(world->host_block, "out of memory");
     random_seed(rows);
     add_features(world);
     add_row_inputs(world);
+    ENSURE(world->block_bytes <= room, "the world has too little room for inputs");
 
     desk builder = {.world = world, .api = api};
     rowbin_context_options options = {.size = sizeof options, .threads = threads};
