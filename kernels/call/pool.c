@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "kernels/call/cpus.h"
+#include "kernels/call/processors.h"
 
 enum { MAX_THREADS = 1024 };
 

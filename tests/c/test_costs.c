@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "kernels/call/cpus.h"
+#include "kernels/call/processors.h"
 #include "tests/c/support/binned.h"
 #include "tests/c/support/random.h"
 #include "tests/workload/workload.h"

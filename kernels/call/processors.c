@@ -1,4 +1,4 @@
-#include "kernels/call/cpus.h"
+#include "kernels/call/processors.h"
 
 #include <limits.h>
 #include <sched.h>
