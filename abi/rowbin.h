@@ -388,6 +388,32 @@ typedef struct rowbin_tree {
     const rowbin_array *rows;         // int64 [leaves]
 } rowbin_tree;
 
+// Node i becomes nodes 2i and 2i + 1, and rows keep their order. With no split, all go to 2i.
+typedef struct rowbin_partition_args {
+    uint32_t size;
+    uint32_t flags;                   // ROWBIN_UNCHECKED
+    rowbin_splits splits;             // only `feature`, `threshold` and `left_bins` are read
+    const rowbin_array *rows;         // [n]; NULL means every row
+    const rowbin_array *node_offsets; // [nodes + 1], spanning `rows`; NULL means one node
+    const rowbin_array *out_rows;     // int32 [n]
+    const rowbin_array *out_offsets;  // int32 [2 * nodes + 1]
+    rowbin_scratch scratch;
+} rowbin_partition_args;
+
+// Sends every row down a tree or a stack. A checked call refuses a feature, bin or leaf that is out
+// of range, and a child that is an earlier or an unused node, and then leaves `out` as it was.
+typedef struct rowbin_predict_args {
+    uint32_t size;
+    uint32_t flags;   // ROWBIN_UNCHECKED; for bins_predict also ROWBIN_IN_PLACE, to add to `out`
+    rowbin_tree tree; // `gain`, `hessian` and `rows` are not read, nor `value` by bins_leaves
+    int64_t classes;  // ignored by bins_leaves; tree i adds to class i % classes. Default 1
+    // bins_predict adds the trees in order, into float64 [rows, classes] (or [rows] for one class),
+    // or [rows, outputs] for vector leaves, which take one class only. In place it is not cancelled
+    // once it adds. bins_leaves fills int32 [rows], or [rows, trees] for a stack.
+    const rowbin_array *out;
+    rowbin_scratch scratch;
+} rowbin_predict_args;
+
 // ---- The table ----------------------------------------------------------------------------------
 
 typedef struct rowbin_api {
@@ -547,6 +573,21 @@ typedef struct rowbin_api {
     rowbin_status (*bins_take_into_scratch_bytes)(const rowbin_bins *bins,
                                                   const rowbin_take_args *args, uint64_t *bytes,
                                                   rowbin_error *error);
+    // [compute]
+    rowbin_status (*bins_partition)(const rowbin_bins *bins, const rowbin_partition_args *args,
+                                    void *stream, rowbin_error *error);
+    rowbin_status (*bins_partition_scratch_bytes)(const rowbin_bins *bins,
+                                                  const rowbin_partition_args *args,
+                                                  uint64_t *bytes, rowbin_error *error);
+    // [compute]
+    rowbin_status (*bins_predict)(const rowbin_bins *bins, const rowbin_predict_args *args,
+                                  void *stream, rowbin_error *error);
+    rowbin_status (*bins_leaves)(const rowbin_bins *bins, const rowbin_predict_args *args,
+                                 void *stream, rowbin_error *error);
+    // Enough for either of those two.
+    rowbin_status (*bins_predict_scratch_bytes)(const rowbin_bins *bins,
+                                                const rowbin_predict_args *args, uint64_t *bytes,
+                                                rowbin_error *error);
 } rowbin_api;
 
 // A plugin's one symbol. Pass ROWBIN_ABI_VERSION. The table is constant and lives as long as the

@@ -1,10 +1,8 @@
-// Binners, bins and histograms, all on one matrix:
-//
-//     feature 0   1 2 3 1 2 3    bins 1 2 3 1 2 3 of 4
-//     feature 1   0 0 0 0 5 0    bins 0 0 0 0 1 0 of 2
+// Binners, bins and histograms, all on the example's matrix.
 #include <math.h>
 
 #include "host/smoke/arrays.h"
+#include "host/smoke/example.h"
 
 #define OFFSETS 0, 4, 6
 #define ROW_PTR 0, 1, 2, 3, 4, 6, 7
@@ -29,7 +27,7 @@ static rowbin_binner *new_binner(void) {
     return binner;
 }
 
-static const rowbin_binner *example_binner(void) { return keep(new_binner(), SLOT_binner_destroy); }
+const rowbin_binner *example_binner(void) { return keep(new_binner(), SLOT_binner_destroy); }
 
 static const double *edges_of(const rowbin_binner *binner) {
     rowbin_binner_info info = {.size = sizeof info};
@@ -120,7 +118,7 @@ static rowbin_bins *new_bins(void) {
     return bins;
 }
 
-static const rowbin_bins *example_bins(void) { return keep(new_bins(), SLOT_bins_destroy); }
+const rowbin_bins *example_bins(void) { return keep(new_bins(), SLOT_bins_destroy); }
 
 static rowbin_row_wise_data data_of(const rowbin_bins *bins) {
     rowbin_row_wise_data data = {.size = sizeof data};

@@ -32,7 +32,7 @@ RB_INLINE int64_t rb_feature_of_slot(const rb_row_wise *bins, int64_t slot) {
 }
 
 RB_INLINE int64_t rb_bin_count(const rb_row_wise *bins, int64_t feature) {
-    return bins->feature_offsets[feature + 1] - bins->feature_offsets[feature];
+    return (int64_t)bins->feature_offsets[feature + 1] - bins->feature_offsets[feature];
 }
 
 RB_INLINE int64_t rb_stored_value(const rb_row_wise *bins, int64_t i) {

@@ -31,4 +31,7 @@ RB_INLINE void rb_fault_note(rb_fault *fault, int64_t position) {
 #endif
 }
 
+// For work that comes after all that may note something. `fault` may be NULL.
+RB_INLINE bool rb_fault_is_noted(const rb_fault *fault) { return fault && *fault != ~(rb_fault)0; }
+
 RB_END_C

@@ -38,15 +38,13 @@ static void expand_dense(void *job, int64_t begin, int64_t end, int worker) {
     }
 }
 
-// Entries and features both ascend, so one walk along the two needs no search.
 static void expand_sparse(void *job, int64_t begin, int64_t end, int worker) {
     const expansion e = *(const expansion *)job;
     for (int64_t row = begin; row < end; row++) {
         rb_range rest = rb_row_span(&e.bins, row);
         for (int64_t feature = 0; feature < e.bins.features; feature++) {
-            int32_t bin = rb_leading_bin(&e.bins, rest, feature);
-            rest.begin += bin != e.bins.omitted_bins[feature];
-            e.out[row * e.row_stride + feature * e.feature_stride] = bin;
+            e.out[row * e.row_stride + feature * e.feature_stride] =
+                rb_next_bin(&e.bins, &rest, feature);
         }
     }
 }

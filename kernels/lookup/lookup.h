@@ -26,6 +26,13 @@ RB_INLINE int32_t rb_leading_bin(const rb_row_wise *bins, rb_range rest, int64_t
     return bins->omitted_bins[feature];
 }
 
+// The same for each feature in turn. Entries and features both ascend, so this needs no search.
+RB_INLINE int32_t rb_next_bin(const rb_row_wise *bins, rb_range *rest, int64_t feature) {
+    int32_t bin = rb_leading_bin(bins, *rest, feature);
+    rest->begin += bin != bins->omitted_bins[feature];
+    return bin;
+}
+
 RB_INLINE int32_t rb_bin_of(const rb_row_wise *bins, int64_t row, int64_t feature) {
     if (!bins->row_ptr) {
         return (int32_t)rb_stored_value(bins, row * bins->features + feature);

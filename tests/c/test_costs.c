@@ -120,6 +120,22 @@ Test(costs, a_histogram_can_be_cancelled, .timeout = 120) {
     CHECK(questions == 4);
 }
 
+Test(costs, a_prediction_can_be_cancelled, .timeout = 120) {
+    use_a_context_that_stops();
+    const int64_t trees = ROWBIN_MAX_ROWS, rows = 1000;
+    const rowbin_array *zero = VECTOR(IN_CONTEXT, ROWBIN_INT32, 0);
+    const rowbin_array *zeros = repeated(zero, SHAPE(trees, 1));
+    rowbin_predict_args args = {
+        .size = sizeof args,
+        .flags = ROWBIN_UNCHECKED,
+        .tree = {zeros, zeros, repeated(zero, SHAPE(trees, 1, 1)), zeros, zeros,
+                 .value = repeated(VECTOR(IN_CONTEXT, ROWBIN_FLOAT64, 1), SHAPE(trees, 2))},
+        .out = sent(compact_tensor(IN_CONTEXT, ROWBIN_FLOAT64, SHAPE(rows)))};
+    const rowbin_bins *bins = random_binned((binned_shape){rows, 1, 4, 8, 0, 1, 0})->bins;
+    REFUSED(api->bins_predict(bins, &args, NULL, &error), ROWBIN_CANCELLED, "cancelled");
+    CHECK(questions == 2);
+}
+
 Test(costs, is_max_can_be_cancelled, .timeout = 120) {
     use_a_context_that_stops();
     rowbin_is_max_args args = {

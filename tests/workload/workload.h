@@ -10,7 +10,7 @@
 
 #define SUCCEED(desk, call) ENSURE((call) == ROWBIN_OK, "%s", (desk)->error.message)
 
-enum { FEATURES = 6, CHANNELS = 2, NODES = 4, QUERY_ROWS = 10 };
+enum { FEATURES = 6, CHANNELS = 2, NODES = 4, TREES = 3, QUERY_ROWS = 10 };
 
 typedef enum input {
     LABELS,
@@ -27,6 +27,12 @@ typedef enum input {
     NODE_IDS,
     FEATURE_LIST,
     ONE_INDEX,
+    STACK_FEATURE, // TREES of NODES each
+    STACK_THRESHOLD,
+    STACK_LEFT_BINS,
+    STACK_LEFT,
+    STACK_RIGHT,
+    STACK_VALUE,
     INPUT_COUNT
 } input;
 
@@ -39,7 +45,7 @@ typedef struct world {
     char *host_block;
     rowbin_export *context_block;
     size_t block_bytes;
-    int64_t shapes[INPUT_COUNT][2];
+    int64_t shapes[INPUT_COUNT][3];
     rowbin_array on_host[INPUT_COUNT], in_context[INPUT_COUNT];
     rowbin_metadata *metadata;
     rowbin_binner *binner;

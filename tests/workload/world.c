@@ -73,6 +73,28 @@ static void add_row_inputs(world *world) {
     *(int64_t *)add_input(world, ONE_INDEX, ROWBIN_INT64, 1, 0) = rows / 3;
 }
 
+static void add_stack(world *world) {
+    int32_t *feature = add_input(world, STACK_FEATURE, ROWBIN_INT32, TREES, NODES);
+    int32_t *threshold = add_input(world, STACK_THRESHOLD, ROWBIN_INT32, TREES, NODES);
+    int32_t *left_bins = add_input(world, STACK_LEFT_BINS, ROWBIN_INT32, TREES, NODES);
+    int32_t *left = add_input(world, STACK_LEFT, ROWBIN_INT32, TREES, NODES);
+    int32_t *right = add_input(world, STACK_RIGHT, ROWBIN_INT32, TREES, NODES);
+    double *value = add_input(world, STACK_VALUE, ROWBIN_FLOAT64, TREES, NODES + 1);
+    world->on_host[STACK_LEFT_BINS].ndim = 3;
+    world->shapes[STACK_LEFT_BINS][2] = 1;
+    for (int i = 0; i < TREES * NODES; i++) {
+        const int node = i % NODES;
+        feature[i] = (i + FEATURES - 1) % FEATURES;
+        threshold[i] = i % 3;
+        left_bins[i] = i < NODES ? 4 : -1;
+        left[i] = ~node;
+        right[i] = node + 1 < NODES ? node + 1 : ~NODES;
+    }
+    for (int i = 0; i < TREES * (NODES + 1); i++) {
+        value[i] = random_normal();
+    }
+}
+
 static void copy_inputs(world *world, desk *desk) {
     const rowbin_api *api = world->api;
     SUCCEED(desk,
@@ -119,6 +141,7 @@ world *create_world(const rowbin_api *api, int64_t rows, int threads) {
     random_seed(rows);
     add_features(world);
     add_row_inputs(world);
+    add_stack(world);
     ENSURE(world->block_bytes <= room, "the world has too little room for inputs");
 
     desk builder = {.world = world, .api = api};
