@@ -48,6 +48,7 @@ extern "C" {
 #define ROWBIN_MAX_CHANNELS 256
 #define ROWBIN_MAX_LEAVES 131072
 #define ROWBIN_MAX_OUTPUTS 127 // of one leaf
+#define ROWBIN_MAX_GAINS 256
 #define ROWBIN_STACK_BYTES 131072
 
 // ---- Errors -------------------------------------------------------------------------------------
@@ -80,6 +81,7 @@ enum {
     ROWBIN_ABSENT_IS_MISSING = 1 << 3, // an absent CSR entry is NaN rather than zero
     ROWBIN_NO_SIMD = 1 << 4,           // baseline instructions only, as ROWBIN_SIMD=0 asks
     ROWBIN_NO_AXES = 1 << 5,           // reduce no axis, so that each element is a group
+    ROWBIN_NO_NORM = 1 << 6,           // LambdaRank without its normalisation. Since 1.1
 };
 
 // ---- Contexts -----------------------------------------------------------------------------------
@@ -414,6 +416,56 @@ typedef struct rowbin_predict_args {
     rowbin_scratch scratch;
 } rowbin_predict_args;
 
+// ---- Ranking. Since 1.1 -------------------------------------------------------------------------
+
+// Orders each segment of `x`, a vector of any dtype, by is-max's rule: NaN first, then from the
+// largest down, with ties in order. Rows, and segments, number at most ROWBIN_MAX_ROWS.
+typedef struct rowbin_best_first_args {
+    uint32_t size;
+    uint32_t flags; // ROWBIN_UNCHECKED
+    const rowbin_array *x;
+    const rowbin_array *offsets; // [segments + 1], spanning `x`
+    // Positions in x: all of them as [rows], or each segment's first as [segments, top], padded
+    // with -1.
+    const rowbin_array *out;
+    rowbin_scratch scratch;
+} rowbin_best_first_args;
+
+// In the next two structs, `scores` are finite float32 or float64 [rows], ordered as by best_first
+// in the queries between `offsets`. `labels` are [rows] whole numbers of any dtype, each an index
+// into `gains`: up to ROWBIN_MAX_GAINS numbers in host memory, from 0 to 1e100, that never fall.
+// Without those, a label is at most 30 and gains 2^label - 1. Place p has discount 1 / log2(p + 2).
+
+// Each query's NDCG at each cutoff. A query with nothing to gain has 1.
+typedef struct rowbin_ndcg_args {
+    uint32_t size;
+    uint32_t flags; // ROWBIN_UNCHECKED
+    const rowbin_array *scores, *labels, *offsets;
+    const double *gains;
+    int64_t gain_count;
+    const int32_t *at; // positive cutoffs, in host memory
+    int64_t at_count;
+    const rowbin_array *query_weights; // finite float32 or float64 [queries]; NULL means 1
+    const rowbin_array *out;           // float64 [queries, at_count]
+    // Float64 [at_count]: the weighted mean, or NaN if the weights add up to 0. May be NULL.
+    const rowbin_array *mean;
+    rowbin_scratch scratch;
+} rowbin_ndcg_args;
+
+// LightGBM's objective of that name. docs/ranking.md has the formula.
+typedef struct rowbin_lambdarank_args {
+    uint32_t size;
+    uint32_t flags; // ROWBIN_UNCHECKED, ROWBIN_NO_NORM
+    const rowbin_array *scores, *labels, *offsets;
+    const double *gains;
+    int64_t gain_count;
+    const rowbin_array *weights; // finite float32 or float64 [rows]; NULL means 1
+    int64_t truncation;          // default 30: a pair counts if one of its rows is among the first
+    double sigmoid;              // default 1; at most 1e30
+    const rowbin_array *gradients, *hessians; // written: float32 [rows]
+    rowbin_scratch scratch;
+} rowbin_lambdarank_args;
+
 // ---- The table ----------------------------------------------------------------------------------
 
 typedef struct rowbin_api {
@@ -588,6 +640,24 @@ typedef struct rowbin_api {
     rowbin_status (*bins_predict_scratch_bytes)(const rowbin_bins *bins,
                                                 const rowbin_predict_args *args, uint64_t *bytes,
                                                 rowbin_error *error);
+
+    // [compute]
+    rowbin_status (*best_first)(const rowbin_context *context, const rowbin_best_first_args *args,
+                                void *stream, rowbin_error *error);
+    rowbin_status (*best_first_scratch_bytes)(const rowbin_context *context,
+                                              const rowbin_best_first_args *args, uint64_t *bytes,
+                                              rowbin_error *error);
+    // [compute]
+    rowbin_status (*ndcg)(const rowbin_context *context, const rowbin_ndcg_args *args, void *stream,
+                          rowbin_error *error);
+    rowbin_status (*ndcg_scratch_bytes)(const rowbin_context *context, const rowbin_ndcg_args *args,
+                                        uint64_t *bytes, rowbin_error *error);
+    // [compute]
+    rowbin_status (*lambdarank)(const rowbin_context *context, const rowbin_lambdarank_args *args,
+                                void *stream, rowbin_error *error);
+    rowbin_status (*lambdarank_scratch_bytes)(const rowbin_context *context,
+                                              const rowbin_lambdarank_args *args, uint64_t *bytes,
+                                              rowbin_error *error);
 } rowbin_api;
 
 // A plugin's one symbol. Pass ROWBIN_ABI_VERSION. The table is constant and lives as long as the

@@ -34,6 +34,30 @@ OPERATION(TAKE, take, bins_take_into, BINS, FIELD(rows), RESULT(values),
           RESULT_AS(taken_row_ptr, row_ptr));
 #undef ARGS
 
+#define ARGS rowbin_best_first_args
+static rowbin_status best_first(const operation_call *call, const void *args, rowbin_error *error) {
+    return call->api->best_first(call->context, args, call->stream, error);
+}
+OPERATION(BEST_FIRST, best_first, best_first, FIELD(x), FIELD(offsets), RESULT(out));
+#undef ARGS
+
+#define ARGS rowbin_ndcg_args
+static rowbin_status ndcg(const operation_call *call, const void *args, rowbin_error *error) {
+    return call->api->ndcg(call->context, args, call->stream, error);
+}
+OPERATION(NDCG, ndcg, ndcg, FIELD(scores), FIELD(labels), FIELD(offsets), LIST(gains, gain_count),
+          LIST(at, at_count), FIELD(query_weights), RESULT(out), RESULT(mean));
+#undef ARGS
+
+#define ARGS rowbin_lambdarank_args
+static rowbin_status lambdarank(const operation_call *call, const void *args, rowbin_error *error) {
+    return call->api->lambdarank(call->context, args, call->stream, error);
+}
+OPERATION(LAMBDARANK, lambdarank, lambdarank, FIELD(scores), FIELD(labels), FIELD(offsets),
+          LIST(gains, gain_count), FIELD(weights), FIELD(truncation), FIELD(sigmoid),
+          FLAG(no_norm, ROWBIN_NO_NORM), RESULT(gradients), RESULT(hessians));
+#undef ARGS
+
 // For the two slots that take their arguments one by one.
 typedef struct loose_args {
     uint32_t size;
@@ -61,5 +85,6 @@ OPERATION(FILL_IS_MAX, fill_is_max, fill_is_max, FIELD(out), FIELD(index), FIELD
 #undef ARGS
 
 const operation *const OPERATIONS[] = {
-    &IS_MAX, &LOOKUP, &HISTOGRAM, &TAKE, &HISTOGRAM_BOUND, &FILL_IS_MAX, NULL,
+    &IS_MAX,      &LOOKUP,     &HISTOGRAM, &TAKE,       &HISTOGRAM_BOUND,
+    &FILL_IS_MAX, &BEST_FIRST, &NDCG,      &LAMBDARANK, NULL,
 };

@@ -145,3 +145,19 @@ Test(costs, is_max_can_be_cancelled, .timeout = 120) {
     REFUSED(api->is_max(context, &args, NULL, &error), ROWBIN_CANCELLED, "cancelled");
     CHECK(questions == 2);
 }
+
+Test(costs, lambdarank_can_be_cancelled, .timeout = 120) {
+    use_a_context_that_stops();
+    const int64_t rows = 1 << 20;
+    const rowbin_array *ones = repeated(VECTOR(IN_CONTEXT, ROWBIN_FLOAT32, 1), SHAPE(rows));
+    rowbin_lambdarank_args args = {
+        .size = sizeof args,
+        .scores = ones,
+        .labels = ones,
+        .offsets = VECTOR(IN_CONTEXT, ROWBIN_INT32, 0, rows),
+        .truncation = rows,
+        .gradients = sent(compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(rows))),
+        .hessians = sent(compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(rows)))};
+    REFUSED(api->lambdarank(context, &args, NULL, &error), ROWBIN_CANCELLED, "cancelled");
+    CHECK(questions == 2);
+}

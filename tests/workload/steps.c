@@ -11,6 +11,7 @@ static const step *const AREAS[] = {
     HISTOGRAM_STEPS,
     IS_MAX_STEPS,
     ROUTING_STEPS,
+    RANKING_STEPS,
 };
 // clang-format on
 

@@ -13,6 +13,7 @@ extern const step BINS_STEPS[];
 extern const step HISTOGRAM_STEPS[];
 extern const step IS_MAX_STEPS[];
 extern const step ROUTING_STEPS[];
+extern const step RANKING_STEPS[];
 
 #define SIZED(type, ...) (&(type){.size = sizeof(type), __VA_ARGS__})
 #define CONTEXT (desk->world->context)

@@ -9,6 +9,7 @@ from ._files import Staged, load, stage
 from ._is_max import argmax, fill_is_max, is_max
 from ._metadata import Metadata
 from ._operations import OPERATIONS as _OPERATIONS
+from ._ranking import best_first, lambdarank, ndcg
 
 __version__ = RELEASE
 
@@ -22,10 +23,13 @@ __all__ = [
     "StateError",
     "argmax",
     "backends",
+    "best_first",
     "fill_is_max",
     "histogram_bound",
     "is_max",
+    "lambdarank",
     "load",
+    "ndcg",
     "stage",
 ]
 

@@ -2,10 +2,10 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from . import _core
+from . import _core, _ranking
 from ._arguments import integer
 from ._array import Array
 from ._calls import Ingest
@@ -167,6 +167,31 @@ class Metadata(Stored):
     def init_score(self) -> Array | None:
         """float64 [rows, classes], stored class-major."""
         return self._get("init_score")
+
+    def _labels_and_queries(self) -> tuple[Array, Array]:
+        label, boundaries = self.label, self.query_boundaries
+        if label is None or boundaries is None:
+            lacking = "labels" if label is None else "queries"
+            raise _core.StateError(f"ranking needs {lacking}, and this metadata has none")
+        return label, boundaries
+
+    def ndcg(
+        self,
+        scores: Any,
+        at: int | Iterable[int] = _ranking.CUTOFFS,
+        *,
+        gains: Iterable[float] | None = None,
+        unchecked: bool = False,
+    ) -> Any:
+        """The mean of `rowbin.ndcg` over the queries, by their weights: float64 [len(at)]."""
+        return _ranking.mean_ndcg(
+            scores, *self._labels_and_queries(), self.query_weight, at, gains, unchecked=unchecked
+        )
+
+    def lambdarank(self, scores: Any, **options: Any) -> Any:
+        """`rowbin.lambdarank`, with these labels, queries and row weights."""
+        labels, offsets = self._labels_and_queries()
+        return _ranking.lambdarank(scores, labels, offsets, weights=self.weight, **options)
 
     def __repr__(self) -> str:
         fields = [field for field in _FIELDS if self._get(field) is not None]

@@ -1,0 +1,107 @@
+#include "kernels/lambdarank/pair.h"
+#include "kernels/ndcg/cuda.cuh"
+
+namespace {
+
+constexpr int ROUNDS = RB_TILE_PLACES / WARP;
+
+__device__ rb_entrant entrant_at(const rb_ranked &ranked, rb_range rows, int64_t place) {
+    return {ranked.scores[rows.begin + place], ranked.gains[ranked.levels[rows.begin + place]],
+            ranked.discounts[place]};
+}
+
+// A lane keeps every 32nd place of the tile in registers, and the leaders pass by. Only lane 0
+// touches the leaders' sums.
+__device__ void sum_tile(const rb_lambdas &job, const rb_part &part, int64_t first, double &pulls) {
+    const int count = static_cast<int>(rb_min(part.places.end - first, RB_TILE_PLACES));
+    rb_entrant followers[ROUNDS];
+    rb_lambda sums[ROUNDS] = {};
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+        const int i = round * WARP + lane_id();
+        followers[round] = entrant_at(job.ranked, part.rows, first + min(i, count - 1));
+        followers[round].discount = i < count ? followers[round].discount : RB_DISCOUNT_OF_NOBODY;
+    }
+    const bool softens = rb_softens(&job, part.rows);
+    const int leaders = static_cast<int>(rb_min(rb_leaders_in(&job, part.rows), first + count - 1));
+    rb_lambda *leader_sums = job.leader_sums + part.rows.begin + part.places.begin;
+    for (int place = 0; place < leaders; place++) {
+        const rb_entrant leader = entrant_at(job.ranked, part.rows, place);
+        rb_lambda so_far = lane_id() == 0 ? leader_sums[place] : rb_lambda{}, own = {};
+#pragma unroll
+        for (int round = 0; round < ROUNDS; round++) {
+            if (round * WARP < count) {
+                const rb_pair pair = rb_pair_of(leader, followers[round], job.sigmoid, softens);
+                sums[round].gradient += pair.pull;
+                sums[round].hessian += pair.curve;
+                own.gradient -= pair.pull;
+                own.hessian += pair.curve;
+                pulls += fabs(pair.pull);
+            }
+        }
+        so_far.gradient += add_lanes(own.gradient);
+        so_far.hessian += add_lanes(own.hessian);
+        if (lane_id() == 0) {
+            leader_sums[place] = so_far;
+        }
+    }
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+        if (const int i = round * WARP + lane_id(); i < count) {
+            job.sums[part.rows.begin + first + i] = sums[round];
+        }
+    }
+}
+
+__global__ void sum_pairs(const __grid_constant__ rb_lambdas job, int64_t numbers) {
+    for (int64_t number = grid_warp(); number < numbers; number += grid_warps()) {
+        const rb_part part = rb_part_numbered(&job, number);
+        if (part.places.begin == part.places.end) {
+            continue;
+        }
+        for (int64_t leader = lane_id(); leader < rb_leaders_in(&job, part.rows); leader += WARP) {
+            job.leader_sums[part.rows.begin + part.places.begin + leader] = {};
+        }
+        __syncwarp();
+        double pulls = 0;
+        for (int64_t first = part.places.begin; first < part.places.end; first += RB_TILE_PLACES) {
+            sum_tile(job, part, first, pulls);
+        }
+        pulls = add_lanes(pulls);
+        if (lane_id() == 0) {
+            job.pulls[number] = pulls;
+        }
+    }
+}
+
+__global__ void join_parts(const __grid_constant__ rb_lambdas job) {
+    for (int64_t query = grid_warp(); query < job.ranked.sort.segments; query += grid_warps()) {
+        const rb_range rows = rb_rows_of(&job.ranked.sort, query);
+        for (int64_t leader = lane_id(); leader < rb_leaders_in(&job, rows); leader += WARP) {
+            rb_join_leader(&job, rows, leader);
+        }
+        const int32_t *counts = count_levels(job.ranked, rows);
+        if (lane_id() == 0 && rows.begin < rows.end) {
+            rb_find_scale(&job, query, counts);
+        }
+    }
+}
+
+__global__ void put_lambdas(const __grid_constant__ rb_lambdas job, int64_t numbers) {
+    for (int64_t number = grid_warp(); number < numbers; number += grid_warps()) {
+        const rb_part part = rb_part_numbered(&job, number);
+        for (int64_t place = part.places.begin + lane_id(); place < part.places.end;
+             place += WARP) {
+            rb_put_lambda(&job, &part, place);
+        }
+    }
+}
+
+} // namespace
+
+rowbin_status rb_find_lambdas(rb_call *call, const rb_lambdas *job) {
+    const int64_t numbers = rb_part_numbers(job);
+    RB_TRY(launch(call, sum_pairs, grid_of_warps(call, numbers), *job, numbers));
+    RB_TRY(launch(call, join_parts, grid_of_warps(call, job->ranked.sort.segments), *job));
+    return launch(call, put_lambdas, grid_of_warps(call, numbers), *job, numbers);
+}
