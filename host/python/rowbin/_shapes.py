@@ -37,9 +37,14 @@ def index_shape(
 ) -> list[int]:
     if axes is None or offsets is not None:
         return [segments(offsets)]
-    if keepdims:
-        return [1 if at in axes else shape[at] for at in range(-len(shape), 0)]
-    return [shape[at] for at in range(-len(shape), 0) if at not in axes]
+    lengths = []
+    for at in range(-len(shape), 0):
+        # To torch 2.11's compiler, a number is never `in` a list of symbols.
+        if not any(at == axis for axis in axes):
+            lengths.append(shape[at])
+        elif keepdims:
+            lengths.append(1)
+    return lengths
 
 
 def channels(values: Any) -> int:
