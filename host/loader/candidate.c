@@ -85,7 +85,10 @@ static rowbin_status check_table(const rowbin_api *api, const char *backend, row
                        "its table is too short: %u bytes, where ABI %d.0 has %zu", api->size,
                        ROWBIN_ABI_MAJOR, LAST_REQUIRED_SLOT + sizeof(any_slot *));
     }
-    for (size_t offset = FIRST_SLOT; offset <= LAST_REQUIRED_SLOT; offset += sizeof(any_slot *)) {
+    // A later slot may be absent, but not empty.
+    const size_t known = api->size < sizeof *api ? api->size : sizeof *api;
+    for (size_t offset = FIRST_SLOT; offset + sizeof(any_slot *) <= known;
+         offset += sizeof(any_slot *)) {
         any_slot *slot;
         memcpy(&slot, (const char *)api + offset, sizeof slot);
         if (!slot) {
