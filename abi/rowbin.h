@@ -25,7 +25,8 @@
 // Threads. Any number of threads may use one context and read one object at once. A slot that
 // takes a non-const object needs that object to itself. Objects and contexts may be destroyed in
 // any order, by the plugin that made them. After fork the CPU build keeps working, and the CUDA
-// build returns ROWBIN_WRONG_STATE. A calling thread needs ROWBIN_STACK_BYTES of stack.
+// build returns ROWBIN_WRONG_STATE. A calling thread needs ROWBIN_STACK_BYTES of stack,
+// besides what its callbacks use.
 #ifndef ROWBIN_H
 #define ROWBIN_H
 
@@ -311,7 +312,7 @@ typedef struct rowbin_scratch {
 
 // The listed rows, in order and with repeats, into compact arrays whose sizes do not depend on any
 // contents. A checked call refuses sparse rows that do not fit. Unchecked, `row_ptr` still says
-// what they hold, and values past the room are dropped. Since 1.1.
+// what they hold if its type is wide enough, and values past the room are dropped. Since 1.1.
 typedef struct rowbin_take_args {
     uint32_t size;
     uint32_t flags;           // ROWBIN_UNCHECKED
@@ -365,6 +366,8 @@ typedef struct rowbin_is_max_args {
 // One rule routes every row: it goes left if its bin is from 0 to `threshold`, or is among
 // `left_bins`, which is padded with -1. docs/trees.md says how splits are found and trees grown.
 
+// These two structs are part of others, and so never grow.
+
 // The best split of each node. Where there is none, indices are -1 and the rest is 0.
 typedef struct rowbin_splits {
     const rowbin_array *feature;                  // int32 [nodes]
@@ -373,12 +376,13 @@ typedef struct rowbin_splits {
     const rowbin_array *gain;                     // float64 [nodes]
     const rowbin_array *left_sums, *right_sums;   // float64 [nodes, channels]
     const rowbin_array *left_value, *right_value; // float64 [nodes, outputs], before learning_rate
-    const rowbin_array *usable; // bool [nodes, features]: those that offered any split
+    const rowbin_array
+        *usable; // bool [nodes, features]: unmasked, with a split that meets every limit
 } rowbin_splits;
 
 // A tree of up to `leaves` leaves and `nodes` = leaves - 1 nodes. A stack of trees has one more
-// axis, in front, on every array. Node 0 is the root; if it is unused the tree is leaf 0 alone.
-// Unused indices are -1, and other unused entries 0.
+// axis, in front, on every array, and is known by `feature`'s rank. Node 0 is the root; if it is
+// unused the tree is leaf 0 alone. Unused indices are -1, and other unused entries 0.
 typedef struct rowbin_tree {
     const rowbin_array *feature;      // int32 [nodes]
     const rowbin_array *threshold;    // int32 [nodes]
@@ -389,6 +393,111 @@ typedef struct rowbin_tree {
     const rowbin_array *hessian;      // float64 [leaves]: the mean over the outputs
     const rowbin_array *rows;         // int64 [leaves]
 } rowbin_tree;
+
+// A binner's features and the options for splitting them, in one context. Immutable.
+typedef struct rowbin_grower rowbin_grower;
+
+// LightGBM's options. Zero means zero, except where a default is given. To have all of LightGBM's
+// defaults, start from ROWBIN_GROWER_DEFAULTS.
+typedef struct rowbin_grower_options {
+    uint32_t size;
+    uint32_t flags;       // ROWBIN_COUNTS: count each bin's rows, and do not estimate them
+    int32_t num_leaves;   // default 31
+    int32_t max_depth;    // default: no limit
+    double learning_rate; // default 0.1
+    int64_t min_data_in_leaf;
+    double min_sum_hessian_in_leaf;
+    double min_gain_to_split;
+    double lambda_l1, lambda_l2;
+    double max_delta_step;               // default: no limit
+    double feature_fraction_bynode;      // default 1
+    const int32_t *monotone_constraints; // -1, 0 or 1 for each feature, in host memory
+    int64_t monotone_count;              // the number of features, or 0
+    int32_t max_cat_to_onehot;
+    int32_t max_cat_threshold; // default 32
+    double cat_smooth;         // default 10
+    double cat_l2;
+    int64_t min_data_per_group;
+} rowbin_grower_options;
+
+static const rowbin_grower_options ROWBIN_GROWER_DEFAULTS = {sizeof(rowbin_grower_options),
+                                                             0,
+                                                             31,
+                                                             0,
+                                                             0.1,
+                                                             20,
+                                                             1e-3,
+                                                             0,
+                                                             0,
+                                                             0,
+                                                             0,
+                                                             1,
+                                                             NULL,
+                                                             0,
+                                                             4,
+                                                             32,
+                                                             10,
+                                                             10,
+                                                             100};
+
+// The sizes of what a grower writes.
+typedef struct rowbin_grower_info {
+    uint32_t size;
+    int32_t num_leaves;
+    int64_t left_bins_width; // max_cat_threshold if any feature is categorical, else 1
+    int64_t features;
+    int64_t slots;
+} rowbin_grower_info;
+
+// The channels are each output's gradients, then each one's hessians, then counts if the grower has
+// ROWBIN_COUNTS. A node's totals come from its first unmasked feature. Every unmasked feature is
+// tried, whatever `feature_fraction_bynode` is.
+typedef struct rowbin_best_splits_args {
+    uint32_t size;
+    uint32_t flags;                // ROWBIN_UNCHECKED
+    const rowbin_array *sums;      // float64 [nodes, slots, channels]
+    const rowbin_array *node_rows; // [nodes]: how many rows each has
+    const rowbin_array *features;  // bool [features] or [nodes, features]; NULL means all
+    const rowbin_array *bounds;    // float64 [nodes, 2]: the least and greatest value; may be NULL
+    rowbin_splits splits;          // written
+    rowbin_scratch scratch;
+} rowbin_best_splits_args;
+
+// Replaces each element of `array`, which is compact int64 in the context's memory, by its sum over
+// all processes, in order with the work on `stream`. It is called on the calling thread, equally
+// often and with the same lengths in every process. Non-zero ends the call with ROWBIN_CANCELLED.
+typedef int32_t rowbin_sum_across(void *data, const rowbin_array *array, void *stream);
+
+// Node i is the i-th split. Its left child keeps the split leaf's number, and its right is leaf
+// i + 1. An unchecked call only enqueues work if the grower has a `max_depth`, the histograms fit
+// `histogram_bytes`, and there is no `sum_across`. Any other waits between rounds of splits, and so
+// refuses a capture with ROWBIN_WRONG_STATE. The histograms are part of the scratch.
+typedef struct rowbin_grow_args {
+    uint32_t size;
+    uint32_t flags;                // ROWBIN_UNCHECKED
+    const rowbin_array *gradients; // float32 [rows], or [rows, outputs]
+    const rowbin_array *hessians;  // float32 of that shape or [rows], not negative; NULL means 1
+    const rowbin_array *rows;      // a list of row numbers; repeats count again. NULL means all
+    const rowbin_array *features;  // bool [features]; NULL means all
+    uint64_t seed;                 // for feature_fraction_bynode
+    // These two are a histogram's. The bound is float32 [2 * outputs]: the gradients', then the
+    // hessians', even if the outputs share them or they are all 1.
+    const rowbin_array *bound;
+    int64_t total_rows;
+    uint64_t histogram_bytes; // default 4 GiB. At least one split's histograms are always kept
+    // For shards, of either build and layout. They need `bound` and `total_rows`, and must agree on
+    // those, the options, `features`, `seed` and `histogram_bytes`. Bad contents in one fail a
+    // checked call in all. After any other failure a shard sums no more, so its host must tell the
+    // others. `should_stop` is not asked.
+    rowbin_sum_across *sum_across; // may be NULL
+    void *sum_across_data;
+    rowbin_tree tree;           // written; `value` has an axis of outputs if `gradients` has
+    const rowbin_array *leaves; // int32 [rows]: of every row, listed or not. May be NULL
+    // Float32 or float64, shaped as `gradients`: each row's leaf value is added in float64, and the
+    // sum rounded. Only a device failure can leave that half done. May be NULL.
+    const rowbin_array *scores;
+    rowbin_scratch scratch;
+} rowbin_grow_args;
 
 // Node i becomes nodes 2i and 2i + 1, and rows keep their order. With no split, all go to 2i.
 typedef struct rowbin_partition_args {
@@ -658,6 +767,28 @@ typedef struct rowbin_api {
     rowbin_status (*lambdarank_scratch_bytes)(const rowbin_context *context,
                                               const rowbin_lambdarank_args *args, uint64_t *bytes,
                                               rowbin_error *error);
+
+    // [ingest] The grower does not keep the binner.
+    rowbin_status (*grower_create)(const rowbin_context *context, const rowbin_binner *binner,
+                                   const rowbin_grower_options *options, void *stream,
+                                   rowbin_grower **grower, rowbin_error *error);
+    void (*grower_destroy)(rowbin_grower *grower);
+    rowbin_status (*grower_get_info)(const rowbin_grower *grower, rowbin_grower_info *info,
+                                     rowbin_error *error);
+    // [compute]
+    rowbin_status (*grower_best_splits)(const rowbin_grower *grower,
+                                        const rowbin_best_splits_args *args, void *stream,
+                                        rowbin_error *error);
+    rowbin_status (*grower_best_splits_scratch_bytes)(const rowbin_grower *grower,
+                                                      const rowbin_best_splits_args *args,
+                                                      uint64_t *bytes, rowbin_error *error);
+    // [compute] The bins must be in the grower's memory, have its binner's feature offsets, and
+    // omit no bin of -1.
+    rowbin_status (*grower_grow)(const rowbin_grower *grower, const rowbin_bins *bins,
+                                 const rowbin_grow_args *args, void *stream, rowbin_error *error);
+    rowbin_status (*grower_grow_scratch_bytes)(const rowbin_grower *grower, const rowbin_bins *bins,
+                                               const rowbin_grow_args *args, uint64_t *bytes,
+                                               rowbin_error *error);
 } rowbin_api;
 
 // A plugin's one symbol. Pass ROWBIN_ABI_VERSION. The table is constant and lives as long as the

@@ -30,6 +30,11 @@ rowbin_status rb_host_buffer_create(rb_call *call, size_t bytes, rb_buffer **buf
     return create(call, (rowbin_device){ROWBIN_DEVICE_CPU, 0}, bytes, buffer);
 }
 
+rowbin_status rb_buffer_copy(rb_call *call, const void *from, size_t bytes, rb_buffer **buffer) {
+    RB_TRY(rb_buffer_create(call, bytes, buffer));
+    return rb_copy(call, (*buffer)->data, from, bytes);
+}
+
 rb_buffer *rb_buffer_retain(rb_buffer *buffer) {
     if (buffer) {
         buffer->references++;

@@ -17,6 +17,9 @@ typedef struct rb_buffer {
 rowbin_status rb_buffer_create(rb_call *call, size_t bytes, rb_buffer **buffer);
 rowbin_status rb_host_buffer_create(rb_call *call, size_t bytes, rb_buffer **buffer);
 
+// The same in the context's memory, with a copy of `bytes` of host memory.
+rowbin_status rb_buffer_copy(rb_call *call, const void *from, size_t bytes, rb_buffer **buffer);
+
 // Both accept NULL.
 rb_buffer *rb_buffer_retain(rb_buffer *buffer);
 void rb_buffer_release(rb_buffer *buffer);

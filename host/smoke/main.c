@@ -80,7 +80,7 @@ static void report_crash(int signal_number) {
 }
 
 static bool check_and_report(slot which) {
-    printf("%-30s", SLOTS[which].name);
+    printf("%-36s", SLOTS[which].name);
     fflush(stdout);
     outcome result = run_check(which);
     if (result.failure[0]) {

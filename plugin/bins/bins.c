@@ -35,8 +35,7 @@ static rowbin_status bring_to_device(rb_call *call, rb_buffer *on_host, rb_buffe
         *buffer = on_host;
         return ROWBIN_OK;
     }
-    RB_TRY(rb_buffer_create(call, on_host->bytes, buffer));
-    return rb_copy(call, (*buffer)->data, on_host->data, on_host->bytes);
+    return rb_buffer_copy(call, on_host->data, on_host->bytes, buffer);
 }
 
 rowbin_status rb_draft_features(rb_call *call, rowbin_bins *draft, rb_buffer *feature_offsets,

@@ -30,21 +30,23 @@ Test(smoke, every_slot_of_a_sound_plugin_passes) {
 
 Test(smoke, a_slightly_wrong_answer_is_caught) {
     const char *output = smoke(stand_in("wrong sum"), 1);
-    check_says(output, "bins_histogram                FAILED: element 0 of args->out is wrong");
+    check_says(output,
+               "bins_histogram                      FAILED: element 0 of args->out is wrong");
     check_says(output, formatted("%d of %d slots passed", SLOTS - 2, SLOTS));
 }
 
 Test(smoke, taking_null_and_crashing_on_it_are_caught) {
     check_says(smoke(stand_in("takes NULL"), 1), "FAILED: it took NULL as argument 1");
     check_says(smoke(stand_in("crash on NULL"), 1),
-               "locate                        FAILED: it crashed");
+               "locate                              FAILED: it crashed");
 }
 
 // Nothing that a host can see tells whether these did their work.
 static bool may_idle(size_t at) {
     return at == offsetof(rowbin_api, probe) || at == offsetof(rowbin_api, context_destroy) ||
            at == offsetof(rowbin_api, metadata_destroy) ||
-           at == offsetof(rowbin_api, binner_destroy) || at == offsetof(rowbin_api, bins_destroy);
+           at == offsetof(rowbin_api, binner_destroy) || at == offsetof(rowbin_api, bins_destroy) ||
+           at == offsetof(rowbin_api, grower_destroy);
 }
 
 Test(smoke, any_slot_that_does_nothing_fails_on_its_own_line) {
@@ -58,7 +60,7 @@ Test(smoke, any_slot_that_does_nothing_fails_on_its_own_line) {
         for (int skipped = 0; skipped <= slot && line; skipped++) {
             line = strchr(line + 1, '\n');
         }
-        CHECK(line && strncmp(line + 31, "FAILED", 6) == 0, "Slot %d:\n%s", slot, output);
+        CHECK(line && strncmp(line + 37, "FAILED", 6) == 0, "Slot %d:\n%s", slot, output);
     }
 }
 

@@ -10,6 +10,7 @@ static const step *const AREAS[] = {
     BINS_STEPS,
     HISTOGRAM_STEPS,
     IS_MAX_STEPS,
+    GROWER_STEPS,
     ROUTING_STEPS,
     RANKING_STEPS,
 };

@@ -12,6 +12,7 @@ extern const step BINNER_STEPS[];
 extern const step BINS_STEPS[];
 extern const step HISTOGRAM_STEPS[];
 extern const step IS_MAX_STEPS[];
+extern const step GROWER_STEPS[];
 extern const step ROUTING_STEPS[];
 extern const step RANKING_STEPS[];
 

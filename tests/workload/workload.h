@@ -51,6 +51,7 @@ typedef struct world {
     rowbin_binner *binner;
     rowbin_bins *bins[2]; // dense, then sparse
     rowbin_row_wise_data data[2];
+    rowbin_grower *shallow_grower, *deep_grower; // with and without a max_depth
     rowbin_state *metadata_state, *binner_state, *bins_states[2];
 } world;
 
@@ -132,4 +133,5 @@ uint64_t digest_world(desk *desk);
 int64_t array_bytes(const rowbin_array *array);
 rowbin_status init_metadata(desk *desk, rowbin_metadata *metadata);
 rowbin_status fit(desk *desk);
+void create_growers(world *world, desk *desk);
 rowbin_status transform_matrix(desk *desk);

@@ -129,6 +129,7 @@ static void build_objects(world *world, desk *desk) {
         SUCCEED(desk, api->bins_get_state(world->bins[sparse], &world->bins_states[sparse], error));
     }
     world->slots = world->data[0].slots;
+    create_growers(world, desk);
 }
 
 world *create_world(const rowbin_api *api, int64_t rows, int threads) {
@@ -158,6 +159,8 @@ void destroy_world(world *world) {
     api->context_destroy(world->context);
     api->metadata_destroy(world->metadata);
     api->binner_destroy(world->binner);
+    api->grower_destroy(world->shallow_grower);
+    api->grower_destroy(world->deep_grower);
     world->metadata_state->release(world->metadata_state);
     world->binner_state->release(world->binner_state);
     for (int sparse = 0; sparse < 2; sparse++) {

@@ -1,0 +1,68 @@
+// Sharing out the steps of a round. The loops over rows are in cpu_rows.c.
+#include "kernels/grow/cpu.h"
+
+#include "kernels/grow/harvest.h"
+#include "kernels/grow/order.h"
+#include "kernels/grow/round.h"
+
+rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
+    rb_plant(g);
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
+    rb_choose(g);
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
+    for (int32_t i = 0; i < g->progress->openings; i++) {
+        rb_bear_children(g, i);
+        rb_list_builds(g, i);
+    }
+    rb_join_builds(g, builds);
+    return ROWBIN_OK;
+}
+
+static void clear_features(void *growth, int64_t begin, int64_t end, int worker) {
+    const rb_growth *g = growth;
+    for (rb_item item = rb_item_at(g, begin); begin < end; begin++, rb_next_item(g, &item)) {
+        if (rb_is_usable(g, item.opening, item.feature)) {
+            rb_clear_feature(g, item.opening, item.feature, 0, 1);
+        }
+    }
+}
+
+rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings) {
+    return rb_parallel(call, g->progress->openings * g->splitter.features,
+                       32 * rb_features_per_task(&g->splitter), clear_features, (void *)g);
+}
+
+static void accept_bids(void *growth, int64_t begin, int64_t end, int worker) {
+    const rb_growth *g = growth;
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t child = rb_searched_child(g, &g->openings[i / 2], (int)(i % 2));
+        if (child >= 0) {
+            rb_accept_bid(g, child, rb_best_bid(rb_offers_of(g, child), g->splitter.features, 0, 1),
+                          rb_searcher(g->searchers, worker));
+        }
+    }
+}
+
+rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings) {
+    const int64_t features = g->splitter.features, grain = rb_features_per_task(&g->splitter);
+    RB_TRY(rb_parallel(call, g->progress->openings * features, grain,
+                       RB_PICK_ISA(call, rb_try_features), (void *)g));
+    return rb_parallel(call, 2 * g->progress->openings, rb_ceil_div(1 << 16, features), accept_bids,
+                       (void *)g);
+}
+
+static void write_entries(void *g, int64_t begin, int64_t end, int worker) {
+    for (int64_t leaf = begin; leaf < end; leaf++) {
+        rb_write_entry(g, leaf);
+    }
+}
+
+rowbin_status rb_write_tree(rb_call *call, const rb_growth *g) {
+    return rb_parallel(call, g->num_leaves, 1 << 12, write_entries, (void *)g);
+}

@@ -1,0 +1,117 @@
+// The steps of a round that visit buds and histograms. The host launches enough threads for the
+// most openings that there can be, and each kernel reads how many there are.
+#include "kernels/grow/harvest.h"
+#include "kernels/grow/order.h"
+#include "kernels/grow/round.h"
+#include "kernels/splits/cuda.cuh"
+
+namespace {
+
+__global__ void plant(const __grid_constant__ rb_growth g) { rb_plant(&g); }
+
+__global__ void choose(const __grid_constant__ rb_growth g) { rb_choose(&g); }
+
+constexpr int PARENT_THREADS = 256;
+
+__global__ void __launch_bounds__(PARENT_THREADS)
+    make_children(const __grid_constant__ rb_growth g, int64_t builds) {
+    for (int32_t i = threadIdx.x; i < g.progress->openings; i += PARENT_THREADS) {
+        rb_bear_children(&g, i);
+        rb_list_builds(&g, i);
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        rb_join_builds(&g, builds);
+    }
+}
+
+enum class Step { CLEAR, FILL, FINISH };
+
+// A team of lanes takes each usable feature of each opening.
+template <Step STEP> __global__ void visit_features(const __grid_constant__ rb_growth g, int team) {
+    const int64_t features = g.splitter.features, items = g.progress->openings * features;
+    for (int64_t item = grid_thread() / team; item < items; item += grid_stride() / team) {
+        const rb_opening opening = g.openings[item / features];
+        const int64_t feature = item % features;
+        if (!rb_is_usable(&g, &opening, feature)) {
+            continue;
+        }
+        switch (STEP) {
+        case Step::CLEAR: rb_clear_feature(&g, &opening, feature, threadIdx.x % team, team); break;
+        case Step::FILL: rb_fill_feature(&g, &opening, feature); break;
+        case Step::FINISH:
+            rb_finish_feature(&g, &opening, feature, threadIdx.x % team, team);
+            break;
+        }
+    }
+}
+
+template <Step STEP> rowbin_status visit(rb_call *call, const rb_growth *g, int64_t openings) {
+    const int64_t mean_sums = g->splitter.slots * rb_width(g->channels) / g->splitter.features;
+    int team = 1;
+    while (STEP != Step::FILL && team < 256 && 4 * team <= mean_sums) {
+        team *= 2;
+    }
+    return launch(call, visit_features<STEP>,
+                  grid_for(call, openings * g->splitter.features * team), *g, team);
+}
+
+__global__ void try_features(const __grid_constant__ rb_growth g) {
+    const int64_t features = g.splitter.features, items = 2 * g.progress->openings * features;
+    for (int64_t item = grid_thread(); item < items; item += grid_stride()) {
+        const rb_opening opening = g.openings[item / features / 2];
+        const int32_t child = rb_searched_child(&g, &opening, item / features % 2);
+        if (child >= 0) {
+            rb_try_feature(&g, &opening, child, item % features,
+                           rb_searcher(g.searchers, grid_thread()));
+        }
+    }
+}
+
+__global__ void __launch_bounds__(BIDDERS) accept_bids(const __grid_constant__ rb_growth g) {
+    for (int32_t i = blockIdx.x; i < 2 * g.progress->openings; i += gridDim.x) {
+        const int32_t child = rb_searched_child(&g, &g.openings[i / 2], i % 2);
+        if (child >= 0) {
+            const rb_bid bid = best_bid_of_block(rb_offers_of(&g, child), g.splitter.features);
+            if (threadIdx.x == 0) {
+                rb_accept_bid(&g, child, bid, rb_searcher(g.searchers, blockIdx.x));
+            }
+        }
+    }
+}
+
+__global__ void write_tree(const __grid_constant__ rb_growth g) {
+    for (int64_t leaf = grid_thread(); leaf < g.num_leaves; leaf += grid_stride()) {
+        rb_write_entry(&g, leaf);
+    }
+}
+
+} // namespace
+
+rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
+    return launch(call, plant, {1, 1}, *g);
+}
+
+rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
+    return launch(call, choose, {1, 1}, *g);
+}
+
+rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
+    return launch(call, make_children, {1, PARENT_THREADS}, *g, builds);
+}
+
+rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings) {
+    return visit<Step::CLEAR>(call, g, openings);
+}
+
+rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings) {
+    RB_TRY(rb_fills_omitted(g) ? visit<Step::FILL>(call, g, openings) : ROWBIN_OK);
+    RB_TRY(visit<Step::FINISH>(call, g, openings));
+    RB_TRY(launch(call, try_features,
+                  grid_of_searchers(g->searchers, 2 * openings * g->splitter.features), *g));
+    return launch(call, accept_bids, grid_of_nodes(g->searchers, 2 * openings), *g);
+}
+
+rowbin_status rb_write_tree(rb_call *call, const rb_growth *g) {
+    return launch(call, write_tree, grid_for(call, g->num_leaves), *g);
+}

@@ -1,0 +1,356 @@
+// Finding the best split of one feature at one node. A search walks over the feature's bins and
+// collects them on one side. It says only which walk and how far, and rb_trace retraces that.
+#pragma once
+
+#include "kernels/splits/score.h"
+
+typedef struct rb_feature_kind {
+    bool is_categorical, has_missing;
+    int8_t monotone;
+} rb_feature_kind;
+
+// A grower, as kernels take it.
+typedef struct rb_splitter {
+    rb_criterion criterion;
+    const int32_t *feature_offsets;
+    const rb_feature_kind *kinds;
+    int64_t features, slots;
+    int32_t left_bins_width;
+    int32_t most_ranked; // categories that a walk from one end can take
+} rb_splitter;
+
+// One feature's bins: float64 sums, or whole numbers of each channel's quantum.
+typedef struct rb_bin_sums {
+    const void *data;
+    const double *quanta; // NULL for float64
+    int64_t bin_stride, channel_stride;
+    int32_t count;
+} rb_bin_sums;
+
+RB_INLINE double rb_bin_sum(rb_bin_sums bins, int32_t bin, int channel) {
+    const int64_t at = bin * bins.bin_stride + channel * bins.channel_stride;
+    return bins.quanta ? (double)((const long long *)bins.data)[at] * bins.quanta[channel]
+                       : ((const double *)bins.data)[at];
+}
+
+typedef enum rb_walk_kind {
+    RB_NO_SPLIT,
+    RB_DOWN,  // collects the right side, from the highest number down; NaN stays left
+    RB_UP,    // collects the left side from bin 0 up
+    RB_ALONE, // one category: `steps` is its bin
+    RB_FRONT, // categories in the order of their ratios
+    RB_BACK,
+} rb_walk_kind;
+
+typedef struct rb_offer {
+    double gain;
+    int32_t walk, steps;
+} rb_offer;
+
+typedef struct rb_ranked {
+    double ratio;
+    int64_t bin;
+} rb_ranked;
+
+// One searcher's memory: the sums of a side, and the categories of a walk.
+RB_INLINE size_t rb_search_bytes(const rb_splitter *splitter, rb_channels channels) {
+    return rb_round_up(rb_width(channels), 2) * sizeof(double) +
+           splitter->most_ranked * sizeof(rb_ranked);
+}
+
+typedef struct rb_search {
+    const rb_splitter *splitter;
+    rb_channels channels;
+    rb_bin_sums bins;
+    rb_feature_kind kind;
+    // The node's.
+    const double *totals;
+    double rows;
+    rb_bounds bounds;
+    // The rest is set by rb_begin_search.
+    double hessian, rows_per_hessian, score;
+    double *collected;
+    rb_ranked *ranked;
+} rb_search;
+
+RB_INLINE rb_search rb_new_search(const rb_splitter *splitter, rb_channels channels,
+                                  rb_bin_sums bins, int64_t feature, const double *totals,
+                                  int64_t rows, rb_bounds bounds) {
+    rb_search search = {
+        splitter, channels, bins, splitter->kinds[feature], totals, (double)rows, bounds, 0, 0,
+        0,        NULL,     NULL};
+    return search;
+}
+
+RB_INLINE void rb_begin_search(rb_search *s, void *memory) {
+    const rb_criterion *criterion = &s->splitter->criterion;
+    s->collected = (double *)memory;
+    s->ranked = (rb_ranked *)(s->collected + rb_round_up(rb_width(s->channels), 2));
+    s->hessian = rb_hessian_sum(s->channels, s->totals);
+    s->rows_per_hessian = s->rows / s->hessian;
+    s->score = 0;
+    for (int k = 0; k < s->channels.outputs; k++) {
+        s->score +=
+            rb_worth_of(criterion, s->totals[k], s->totals[rb_hessian_channel(s->channels, k)],
+                        criterion->lambda_l2, rb_no_bounds())
+                .score;
+    }
+}
+
+// ---- Collecting a side --------------------------------------------------------------------------
+
+RB_INLINE double rb_rows_in_bin(const rb_search *s, int32_t bin) {
+    if (s->channels.counts) {
+        return rb_bin_sum(s->bins, bin, rb_width(s->channels) - 1);
+    }
+    double hessian = rb_bin_sum(s->bins, bin, s->channels.outputs);
+    for (int k = 1; k < s->channels.outputs; k++) {
+        hessian += rb_bin_sum(s->bins, bin, rb_hessian_channel(s->channels, k));
+    }
+    return floor(hessian * s->rows_per_hessian + 0.5);
+}
+
+RB_INLINE void rb_empty_side(const rb_search *s) {
+    for (int channel = 0; channel < rb_width(s->channels); channel++) {
+        s->collected[channel] = 0;
+    }
+}
+
+// Says whether the bin held anything.
+RB_INLINE bool rb_collect(const rb_search *s, int32_t bin) {
+    bool any = false;
+    for (int channel = 0; channel < rb_width(s->channels); channel++) {
+        const double sum = rb_bin_sum(s->bins, bin, channel);
+        s->collected[channel] += sum;
+        any |= sum != 0;
+    }
+    return any;
+}
+
+// Whether both sides are large enough, if the collected one has `rows`.
+RB_INLINE bool rb_meets_limits(const rb_search *s, double rows) {
+    const rb_criterion *criterion = &s->splitter->criterion;
+    const double hessian = rb_hessian_sum(s->channels, s->collected), rest = s->hessian - hessian;
+    const double least = (hessian < rest ? hessian : rest) / s->channels.outputs;
+    return rows >= criterion->min_data_in_leaf && s->rows - rows >= criterion->min_data_in_leaf &&
+           least > 0 && least >= criterion->min_sum_hessian_in_leaf;
+}
+
+RB_INLINE double rb_l2_of(const rb_criterion *criterion, int walk) {
+    return walk >= RB_FRONT ? criterion->lambda_l2 + criterion->cat_l2 : criterion->lambda_l2;
+}
+
+// Takes the split that the collected side makes, if it beats the best so far.
+RB_INLINE void rb_weigh(const rb_search *s, rb_walk_kind walk, int32_t steps, rb_offer *best) {
+    const rb_criterion *criterion = &s->splitter->criterion;
+    const double l2 = rb_l2_of(criterion, walk);
+    double score = 0, rest_score = 0, rise = 0;
+    for (int k = 0; k < s->channels.outputs; k++) {
+        const int h = rb_hessian_channel(s->channels, k);
+        rb_worth side = rb_worth_of(criterion, s->collected[k], s->collected[h], l2, s->bounds);
+        rb_worth rest = rb_worth_of(criterion, s->totals[k] - s->collected[k],
+                                    s->totals[h] - s->collected[h], l2, s->bounds);
+        score += side.score;
+        rest_score += rest.score;
+        rise = walk == RB_DOWN ? side.value - rest.value : rest.value - side.value;
+    }
+    const double gain = score + rest_score - s->score;
+    if (gain > best->gain && rise * s->kind.monotone >= 0) {
+        best->gain = gain;
+        best->walk = walk;
+        best->steps = steps;
+    }
+}
+
+// ---- Numbers ------------------------------------------------------------------------------------
+
+// With two bins there is one split, whichever of them is NaN's.
+RB_INLINE bool rb_has_nan_choice(const rb_search *s) {
+    return s->kind.has_missing && s->bins.count > 2;
+}
+
+// The bin that a walk takes at a step, which counts from 0.
+RB_INLINE int32_t rb_walked_bin(const rb_search *s, int walk, int32_t step) {
+    return walk == RB_UP     ? step
+           : walk == RB_DOWN ? s->bins.count - 1 - rb_has_nan_choice(s) - step
+                             : (int32_t)s->ranked[step].bin;
+}
+
+// An empty bin would only repeat the split before it.
+RB_INLINE void rb_walk_numbers(const rb_search *s, rb_walk_kind walk, rb_offer *best) {
+    const int32_t steps = s->bins.count - 1 - (walk == RB_DOWN && rb_has_nan_choice(s));
+    double rows = 0;
+    rb_empty_side(s);
+    for (int32_t step = 0; step < steps; step++) {
+        const int32_t bin = rb_walked_bin(s, walk, step);
+        if (rb_collect(s, bin)) {
+            rows += rb_rows_in_bin(s, bin);
+            if (rb_meets_limits(s, rows)) {
+                rb_weigh(s, walk, step + 1, best);
+            }
+        }
+    }
+}
+
+// ---- Categories ---------------------------------------------------------------------------------
+
+RB_INLINE void rb_try_each_alone(const rb_search *s, rb_offer *best) {
+    for (int32_t bin = 1; bin < s->bins.count; bin++) {
+        rb_empty_side(s);
+        if (rb_collect(s, bin) && rb_meets_limits(s, rb_rows_in_bin(s, bin))) {
+            rb_weigh(s, RB_ALONE, bin, best);
+        }
+    }
+}
+
+// Lists the categories that a walk may take, and gives their number. Only one end of the stable
+// order is needed, so each is inserted into a short list.
+RB_INLINE int32_t rb_rank_categories(const rb_search *s, int walk) {
+    const double smooth = s->splitter->criterion.cat_smooth;
+    const int32_t room = s->splitter->most_ranked;
+    int32_t eligible = 0;
+    for (int32_t i = 1; i < s->bins.count; i++) {
+        const int32_t bin = walk == RB_FRONT ? i : s->bins.count - i;
+        if (rb_rows_in_bin(s, bin) >= smooth) {
+            double ratio = rb_bin_sum(s->bins, bin, 0) / (rb_bin_sum(s->bins, bin, 1) + smooth);
+            const rb_ranked next = {walk == RB_FRONT ? ratio : -ratio, bin};
+            int32_t place = eligible < room ? eligible : room;
+            for (; place > 0 && s->ranked[place - 1].ratio > next.ratio; place--) {
+                if (place < room) {
+                    s->ranked[place] = s->ranked[place - 1];
+                }
+            }
+            if (place < room) {
+                s->ranked[place] = next;
+            }
+            eligible++;
+        }
+    }
+    return (int32_t)rb_min(room, (eligible + 1) / 2);
+}
+
+RB_INLINE void rb_walk_categories(const rb_search *s, rb_walk_kind walk, rb_offer *best) {
+    const double group = s->splitter->criterion.min_data_per_group;
+    const int32_t steps = rb_rank_categories(s, walk);
+    double rows = 0, rows_at_last_try = 0;
+    rb_empty_side(s);
+    for (int32_t step = 0; step < steps; step++) {
+        const int32_t bin = rb_walked_bin(s, walk, step);
+        rb_collect(s, bin);
+        rows += rb_rows_in_bin(s, bin);
+        if (rb_meets_limits(s, rows) && rows - rows_at_last_try >= group &&
+            s->rows - rows >= group) {
+            rows_at_last_try = rows;
+            rb_weigh(s, walk, step + 1, best);
+        }
+    }
+}
+
+// ---- A feature ----------------------------------------------------------------------------------
+
+RB_INLINE rb_offer rb_no_offer(void) {
+    rb_offer none = {-INFINITY, RB_NO_SPLIT, 0};
+    return none;
+}
+
+RB_INLINE rb_offer rb_search_as(rb_search s, void *memory) {
+    rb_offer best = {s.splitter->criterion.min_gain_to_split, RB_NO_SPLIT, 0};
+    double in_registers[3];
+    rb_begin_search(&s, memory);
+    s.collected = s.channels.outputs == 1 ? in_registers : s.collected;
+    if (!s.kind.is_categorical) {
+        rb_walk_numbers(&s, RB_DOWN, &best);
+        if (rb_has_nan_choice(&s)) {
+            rb_walk_numbers(&s, RB_UP, &best);
+        }
+    } else if (s.bins.count <= s.splitter->criterion.max_cat_to_onehot || s.channels.outputs > 1) {
+        rb_try_each_alone(&s, &best);
+    } else {
+        for (int walk = RB_FRONT; walk <= RB_BACK; walk++) {
+            rb_walk_categories(&s, (rb_walk_kind)walk, &best);
+        }
+    }
+    return best.walk == RB_NO_SPLIT ? rb_no_offer() : best;
+}
+
+// The usual channels get a copy of the search in which they are constants.
+RB_INLINE rb_offer rb_search_feature(rb_search s, void *memory) {
+    const rb_channels usual = {1, 1, false};
+    if (rb_width(s.channels) > rb_width(usual)) {
+        return rb_search_as(s, memory);
+    }
+    s.channels = usual;
+    return rb_search_as(s, memory);
+}
+
+// Of two features' offers, the lower feature wins a tie.
+typedef struct rb_bid {
+    double gain;
+    int64_t feature; // -1 for none
+} rb_bid;
+
+RB_INLINE rb_bid rb_higher_bid(rb_bid a, rb_bid b) {
+    return a.gain > b.gain || (a.gain == b.gain && a.feature < b.feature) ? a : b;
+}
+
+// The best among every `step`th of a node's offers, from its `first`.
+RB_INLINE rb_bid rb_best_bid(const rb_offer *offers, int64_t features, int64_t first,
+                             int64_t step) {
+    rb_bid best = {-INFINITY, -1};
+    for (int64_t feature = first; feature < features; feature += step) {
+        const rb_bid bid = {offers[feature].gain, feature};
+        best = rb_higher_bid(best, bid);
+    }
+    return best;
+}
+
+// ---- The split that an offer stands for ---------------------------------------------------------
+
+// Leaves the left side's sums in `collected`, lists the left bins, and gives the threshold.
+RB_INLINE int32_t rb_trace(rb_search *s, rb_offer offer, void *memory, int32_t *left_bins,
+                           int64_t stride) {
+    const int32_t steps = offer.walk == RB_ALONE ? 1 : offer.steps;
+    int32_t listed = 0, known = steps; // fewer if the sums have changed since the search
+    rb_begin_search(s, memory);
+    if (offer.walk >= RB_FRONT) {
+        known = (int32_t)rb_min(steps, rb_rank_categories(s, offer.walk));
+    }
+    rb_empty_side(s);
+    for (int32_t step = 0; step < known; step++) {
+        const int32_t bin =
+            offer.walk == RB_ALONE ? offer.steps : rb_walked_bin(s, offer.walk, step);
+        rb_collect(s, bin);
+        if (s->kind.is_categorical) {
+            int32_t place = listed++;
+            for (; place > 0 && left_bins[(place - 1) * stride] > bin; place--) {
+                left_bins[place * stride] = left_bins[(place - 1) * stride];
+            }
+            left_bins[place * stride] = bin;
+        }
+    }
+    if (offer.walk == RB_DOWN && rb_has_nan_choice(s)) {
+        left_bins[listed++ * stride] = s->bins.count - 1;
+    }
+    for (; listed < s->splitter->left_bins_width; listed++) {
+        left_bins[listed * stride] = -1;
+    }
+    for (int channel = 0; offer.walk == RB_DOWN && channel < rb_width(s->channels); channel++) {
+        s->collected[channel] = s->totals[channel] - s->collected[channel];
+    }
+    return offer.walk == RB_DOWN ? rb_walked_bin(s, RB_DOWN, steps)
+           : offer.walk == RB_UP ? steps - 1
+                                 : -1;
+}
+
+// After rb_trace.
+RB_INLINE double rb_side_sum(const rb_search *s, bool right, int channel) {
+    return right ? s->totals[channel] - s->collected[channel] : s->collected[channel];
+}
+
+RB_INLINE double rb_side_value(const rb_search *s, rb_offer offer, bool right, int output) {
+    const rb_criterion *criterion = &s->splitter->criterion;
+    return rb_worth_of(criterion, rb_side_sum(s, right, output),
+                       rb_side_sum(s, right, rb_hessian_channel(s->channels, output)),
+                       rb_l2_of(criterion, offer.walk), s->bounds)
+        .value;
+}

@@ -1,0 +1,28 @@
+// A grow call: its arguments, and how it is to go about it.
+#pragma once
+
+#include "kernels/grow/growth.h"
+#include "plugin/grower/grower.h"
+#include "plugin/row_list.h"
+
+typedef struct rb_grow_job {
+    const rowbin_grower *grower;
+    const rowbin_bins *bins;
+    const rowbin_grow_args *given;
+    rowbin_grow_args args;
+    rb_view gradients, hessians;
+    rb_row_choice choice;
+    rb_growth growth;
+    // Each round opens a whole level, so that the host knows the most that it can need and never
+    // asks.
+    bool is_blind;
+    float *default_bound;
+    void *workspace; // rb_add_rows's
+} rb_grow_job;
+
+// The most buds that are opened at one depth.
+static inline int64_t rb_level_width(const rb_tree_room *room, int64_t depth) {
+    return rb_min(room->nodes, (int64_t)1 << rb_clamp(depth, 0, 31));
+}
+
+rowbin_status rb_plan_grow(rb_plan *plan, void *job);
