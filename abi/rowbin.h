@@ -339,6 +339,11 @@ typedef struct rowbin_histogram_args {
     int64_t total_rows;               // default: the row count. Shards pass global figures
     const rowbin_array *out; // float64 or float32 [nodes, slots, channels (+ 1 for counts)]
     rowbin_scratch scratch;
+    // Since 1.1.
+    const rowbin_array *features; // bool [features]; the others are zero. NULL means all
+    // In place of `values`: `channel_count` arrays, each float32 [rows], listed in host memory.
+    const rowbin_array *const *channels;
+    int64_t channel_count;
 } rowbin_histogram_args;
 
 // ---- Is-max -------------------------------------------------------------------------------------

@@ -10,6 +10,7 @@ enum { LEAST_WORK = 1 << 16, MOST_SHARES = 256 };
 
 typedef struct sharing {
     const rb_histogram *histogram;
+    rb_wanted wanted;
     rb_run_adder *add_run;
     rb_watch *watch;
     int64_t shares;
@@ -27,6 +28,22 @@ static size_t adder_bytes(const rb_histogram *h) {
     return h->bins.row_ptr ? 0 : rb_dense_batch_bytes(&h->bins);
 }
 
+static size_t wanted_bytes(const rb_histogram *h) {
+    return h->bins.row_ptr ? 0 : rb_round_up(h->bins.features * (int64_t)sizeof(int32_t), 64);
+}
+
+static rb_wanted list_wanted(const rb_histogram *h, int32_t *room) {
+    if (h->bins.row_ptr || !h->features.data) {
+        return (rb_wanted){NULL, h->bins.features};
+    }
+    int64_t count = 0;
+    for (int32_t feature = 0; feature < h->bins.features; feature++) {
+        room[count] = feature;
+        count += rb_is_wanted(h, feature);
+    }
+    return (rb_wanted){room, count};
+}
+
 // In rows. The dense loop clears and reads a table of its own for each node.
 static int64_t node_cost(const rb_histogram *h) {
     return 1 + (h->bins.row_ptr ? 0 : h->bins.slots / rb_mean_row_length(&h->bins));
@@ -41,10 +58,11 @@ static int64_t share_count(const rb_device *device, const rb_histogram *h, int64
     return rb_max((int64_t)fmin(worthwhile, (double)most), 1);
 }
 
-// The workspace holds each share's adder's, then a spare table for each share but the first.
+// The workspace holds the wanted features, each share's adder's, and then a spare table for each
+// share but the first.
 size_t rb_adding_workspace_bytes(const rb_device *device, const rb_histogram *h) {
     int64_t shares = share_count(device, h, h->list.rows.length);
-    return shares * adder_bytes(h) + (shares - 1) * table_bytes(h);
+    return wanted_bytes(h) + shares * adder_bytes(h) + (shares - 1) * table_bytes(h);
 }
 
 static rb_sum *spare_table(const sharing *s, int64_t share) {
@@ -84,8 +102,8 @@ static void add_share(void *job, int64_t share, int64_t next_share, int worker) 
         rb_node_run run = rb_node_run_from(&h->list, position, mine.end);
         rb_sum *sums =
             run.node == s->spare_node[share] ? spare_table(s, share) : rb_node_sums(h, run.node);
-        s->add_run(h, rb_shifted(&h->list, run), sums, s->workspace + share * adder_bytes(h),
-                   s->watch);
+        s->add_run(h, s->wanted, rb_shifted(&h->list, run), sums,
+                   s->workspace + share * adder_bytes(h), s->watch);
         position = run.end;
     }
 }
@@ -104,7 +122,8 @@ static void merge_spare_tables(void *job, int64_t begin, int64_t end, int worker
 }
 
 rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace) {
-    sharing s = {.histogram = h, .watch = &call->watch, .workspace = workspace};
+    sharing s = {.histogram = h, .watch = &call->watch, .wanted = list_wanted(h, workspace)};
+    s.workspace = (char *)workspace + wanted_bytes(h);
     s.shares = share_count(call->device, h, rb_listed_count(&h->list));
     s.add_run = h->bins.row_ptr ? RB_PICK_ISA(call, rb_add_sparse_run)
                                 : RB_PICK_ISA(call, rb_add_dense_run);

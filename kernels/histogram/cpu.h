@@ -4,10 +4,16 @@
 #include "kernels/device/isa.h"
 #include "kernels/histogram/histogram.h"
 
+// The wanted features of dense bins, ascending.
+typedef struct rb_wanted {
+    const int32_t *features; // NULL for all
+    int64_t count;
+} rb_wanted;
+
 // Adds the run's rows to `sums`, [slots, width], which no other thread is using, unless the
 // watch stops it.
-typedef void rb_run_adder(const rb_histogram *h, rb_node_run run, rb_sum *sums, void *workspace,
-                          rb_watch *watch);
+typedef void rb_run_adder(const rb_histogram *h, rb_wanted wanted, rb_node_run run, rb_sum *sums,
+                          void *workspace, rb_watch *watch);
 
 // Two channels of one slot, each above a few bits that count rows.
 typedef rb_sum rb_cell __attribute__((vector_size(16)));

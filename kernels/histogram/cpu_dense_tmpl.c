@@ -75,6 +75,24 @@ static void gather_strips(const rb_row_wise *bins, int64_t first_feature, int64_
     }
 }
 
+// The same for a strip of features that lie apart.
+RB_INLINE void pick_strips(const rb_row_wise *bins, int value_bytes, const int32_t *features,
+                           int feature_count, int64_t count, rb_dense_batch *restrict batch) {
+    for (int64_t i = 0; i < count; i++) {
+        const char *ids =
+            (const char *)bins->values + batch->rows[i] * bins->features * value_bytes;
+#pragma GCC unroll 4
+        for (int f = 0; f < feature_count; f++) {
+            memcpy(batch->strips[i] + f * value_bytes, ids + (int64_t)features[f] * value_bytes,
+                   value_bytes);
+        }
+    }
+}
+
+static int64_t feature_at(rb_wanted wanted, int64_t i) {
+    return wanted.features ? wanted.features[i] : i;
+}
+
 // What the next gather will read. Asking for it a little at a time hides its latency behind adds.
 typedef struct upcoming {
     const int32_t *rows;
@@ -90,11 +108,12 @@ RB_INLINE void prefetch_row(const upcoming *next, int64_t i) {
 }
 
 // `place` is the first feature's within the strips.
-RB_INLINE void add_tile(const rb_row_wise *bins, int value_bytes, int64_t first, int place,
-                        int features, int64_t count, const upcoming *next, rb_dense_batch *batch) {
+RB_INLINE void add_tile(const rb_row_wise *bins, int value_bytes, rb_wanted added, int64_t first,
+                        int place, int features, int64_t count, const upcoming *next,
+                        rb_dense_batch *batch) {
     rb_cell *cells[TILE_FEATURES];
     for (int f = 0; f < features; f++) {
-        cells[f] = batch->table + rb_feature_slots(bins, first + f).begin;
+        cells[f] = batch->table + rb_feature_slots(bins, feature_at(added, first + f)).begin;
         __asm__("" : "+r"(cells[f])); // or the compiler adds the two terms again for every cell
     }
     for (int64_t group = 0; group < count; group += GROUP_ROWS) {
@@ -117,32 +136,47 @@ RB_INLINE void add_tile(const rb_row_wise *bins, int value_bytes, int64_t first,
     }
 }
 
-RB_INLINE void add_batch(const rb_histogram *h, int value_bytes, int channel, rb_dense_batch *batch,
-                         int64_t count) {
+RB_INLINE void add_batch(const rb_histogram *h, int value_bytes, rb_wanted added, int channel,
+                         rb_dense_batch *batch, int64_t count) {
     const rb_row_wise *bins = &h->bins;
     const int strip_features = RB_STRIP_BYTES / value_bytes;
-    for (int64_t first = 0; first < bins->features; first += strip_features) {
-        gather_strips(bins, first, count, batch);
-        bool is_last = first + strip_features >= bins->features;
+    for (int64_t first = 0; first < added.count; first += strip_features) {
+        const int features = (int)rb_min(strip_features, added.count - first);
+        if (added.features) {
+            pick_strips(bins, value_bytes, added.features + first, features, count, batch);
+        } else {
+            gather_strips(bins, first, count, batch);
+        }
+        bool is_last = first + strip_features >= added.count;
         upcoming next = {batch->rows + (is_last ? count : 0),
                          (const char *)bins->values +
-                             (is_last ? 0 : first * value_bytes + RB_STRIP_BYTES),
+                             feature_at(added, is_last ? 0 : first + strip_features) * value_bytes,
                          rb_matrix_column(h->values, channel).data, bins->features * value_bytes,
                          is_last ? h->values.row_stride * (int64_t)sizeof(float) : 0};
-        int features = (int)rb_min(strip_features, bins->features - first), f = 0;
+        int f = 0;
         for (; f + TILE_FEATURES <= features; f += TILE_FEATURES) {
-            add_tile(bins, value_bytes, first + f, f, TILE_FEATURES, count, &next, batch);
+            add_tile(bins, value_bytes, added, first + f, f, TILE_FEATURES, count, &next, batch);
         }
         for (; f < features; f++) {
-            add_tile(bins, value_bytes, first + f, f, 1, count, &next, batch);
+            add_tile(bins, value_bytes, added, first + f, f, 1, count, &next, batch);
         }
     }
 }
 
-static void unpack_table(const rb_histogram *h, int first, const rb_cell *table, rb_sum *sums) {
-    const int64_t width = h->width, slots = h->bins.slots;
+// Slots are cleared and unpacked in stretches: all in one, or a feature's in each.
+static int64_t stretch_count(rb_wanted wanted) { return wanted.features ? wanted.count : 1; }
+
+static rb_range stretch_of(const rb_row_wise *bins, rb_wanted wanted, int64_t i) {
+    return wanted.features ? rb_feature_slots(bins, wanted.features[i])
+                           : (rb_range){0, bins->slots};
+}
+
+static void unpack_table(const rb_histogram *h, int first, rb_range slots, const rb_cell *table,
+                         rb_sum *sums) {
+    const int64_t width = h->width;
     const bool has_second = first + 1 < h->channels, counts = first == 0 && width > h->channels;
-    for (int64_t slot = 0; slot < slots; slot++, sums += width) {
+    sums += slots.begin * width;
+    for (int64_t slot = slots.begin; slot < slots.end; slot++, sums += width) {
         sums[first] += (int64_t)table[slot][0] >> COUNT_BITS;
         if (has_second) {
             sums[first + 1] += (int64_t)table[slot][1] >> COUNT_BITS;
@@ -154,30 +188,37 @@ static void unpack_table(const rb_histogram *h, int first, const rb_cell *table,
 }
 
 // Channel `first` and the next, or the same again if it is the last.
-static void add_channel_pair(const rb_histogram *h, int first, int64_t begin, int64_t end,
-                             rb_sum *sums, rb_dense_batch *batch, rb_watch *watch) {
+static void add_channel_pair(const rb_histogram *h, rb_wanted wanted, int first, int64_t begin,
+                             int64_t end, rb_sum *sums, rb_dense_batch *batch, rb_watch *watch) {
     rb_scale scales[2] = {rb_scale_of(h, first),
                           rb_scale_of(h, (int)rb_min(first + 1, h->channels - 1))};
-    memset(batch->table, 0, h->bins.slots * sizeof(rb_cell));
+    const rb_wanted added =
+        rb_is_worth_picking(h, wanted.count) ? wanted : (rb_wanted){NULL, h->bins.features};
+    for (int64_t i = 0; i < stretch_count(added); i++) {
+        const rb_range slots = stretch_of(&h->bins, added, i);
+        memset(batch->table + slots.begin, 0, (slots.end - slots.begin) * sizeof(rb_cell));
+    }
     for (; begin < end && !rb_is_stopped(watch); begin += RB_BATCH_ROWS) {
         int64_t count = rb_min(RB_BATCH_ROWS, end - begin);
         list_rows(h, begin, end, batch);
         read_values(h, scales, count, batch);
         if (h->bins.value_bytes == 1) {
-            add_batch(h, 1, first, batch, count);
+            add_batch(h, 1, added, first, batch, count);
         } else {
-            add_batch(h, 2, first, batch, count);
+            add_batch(h, 2, added, first, batch, count);
         }
     }
-    unpack_table(h, first, batch->table, sums);
+    for (int64_t i = 0; i < stretch_count(wanted); i++) {
+        unpack_table(h, first, stretch_of(&h->bins, wanted, i), batch->table, sums);
+    }
 }
 
-void RB_ISA(rb_add_dense_run)(const rb_histogram *h, rb_node_run run, rb_sum *sums, void *workspace,
-                              rb_watch *watch) {
+void RB_ISA(rb_add_dense_run)(const rb_histogram *h, rb_wanted wanted, rb_node_run run,
+                              rb_sum *sums, void *workspace, rb_watch *watch) {
     for (int64_t begin = run.begin; begin < run.end; begin += MOST_ROWS) {
         for (int first = 0; first < h->channels && !rb_is_stopped(watch); first += 2) {
-            add_channel_pair(h, first, begin, rb_min(begin + MOST_ROWS, run.end), sums, workspace,
-                             watch);
+            add_channel_pair(h, wanted, first, begin, rb_min(begin + MOST_ROWS, run.end), sums,
+                             workspace, watch);
         }
     }
 }

@@ -11,6 +11,11 @@ static void fill_omitted(void *job, int64_t begin, int64_t end, int worker) {
         rb_sum *sums = rb_node_sums(&h, node);
         rb_range slots = rb_feature_slots(&h.bins, feature);
         int64_t omitted = rb_omitted_slot(&h.bins, feature, slots);
+        if (!rb_is_wanted(&h, feature)) {
+            memset(sums + slots.begin * h.width, 0,
+                   (slots.end - slots.begin) * h.width * sizeof *sums);
+            omitted = -1;
+        }
         for (int channel = 0; omitted >= 0 && channel < h.width; channel++) {
             rb_sum rest = h.totals[node * h.width + channel];
             for (int64_t slot = slots.begin; slot < slots.end; slot++) {

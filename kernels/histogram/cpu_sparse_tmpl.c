@@ -107,8 +107,8 @@ RB_INLINE int64_t entries_ahead(const rb_histogram *h, rb_range entries, int64_t
     return rb_min(ahead, h->bins.value_count - length);
 }
 
-void RB_ISA(rb_add_sparse_run)(const rb_histogram *h, rb_node_run run, rb_sum *sums,
-                               void *workspace, rb_watch *watch) {
+void RB_ISA(rb_add_sparse_run)(const rb_histogram *h, rb_wanted wanted, rb_node_run run,
+                               rb_sum *sums, void *workspace, rb_watch *watch) {
     rb_scale scales[ROWBIN_MAX_CHANNELS];
     rb_sum totals[MOST_WIDTH];
     row_work work;

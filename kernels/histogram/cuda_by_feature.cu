@@ -20,12 +20,20 @@ __device__ int64_t joined(uint32_t wrapped, uint32_t upper) {
 // Each channel is shifted by a few banks, to spare conflicts while the table is emptied.
 __host__ __device__ constexpr int plane_at(int word) { return word * PLANE + word / 2 * QUAD; }
 
+// How a lane's four ids lie in a row: in one word, side by side, or wherever the wanted features
+// do.
+enum class Spacing { ALIGNED, ADJACENT, PICKED };
+
 // Four ids of a row, of which the first `count` are read and the others are zero.
-template <class Id, bool ALIGNED> struct Quad {
+template <class Id, Spacing SPACING> struct Quad {
     static constexpr int ID_BYTES = sizeof(Id);
+    static constexpr bool ALIGNED = SPACING == Spacing::ALIGNED,
+                          PICKED = SPACING == Spacing::PICKED;
     uint32_t words[ID_BYTES];
 
-    __device__ void load(const void *values, int64_t first, int count) {
+    // `places` count from `first`, and are for picked ids.
+    __device__ void load(const void *values, int64_t first, const uint32_t (&places)[QUAD],
+                         int count) {
         const Id *ids = static_cast<const Id *>(values) + first;
 #pragma unroll
         for (int w = 0; w < ID_BYTES; w++) {
@@ -34,8 +42,9 @@ template <class Id, bool ALIGNED> struct Quad {
         }
 #pragma unroll
         for (int i = 0; !ALIGNED && i < QUAD; i++) {
-            words[i * ID_BYTES / 4] |=
-                i < count ? uint32_t{__ldg(ids + i)} << 8 * (i * ID_BYTES % 4) : 0;
+            words[i * ID_BYTES / 4] |= i < count ? uint32_t{__ldg(ids + (PICKED ? places[i] : i))}
+                                                       << 8 * (i * ID_BYTES % 4)
+                                                 : 0;
         }
     }
 
@@ -50,14 +59,34 @@ template <class Id, bool ALIGNED> struct Quad {
 struct Tile {
     int64_t first;
     int columns, features, quads; // `columns` and `quads` are powers of two
+    uint32_t picked = 0;          // if they are picked, lane i holds the tile's i-th feature
 
-    __device__ Tile(const rb_row_wise &bins, int64_t tile, int columns)
-        : first(tile * columns), columns(columns), features(rb_min(bins.features - first, columns)),
+    // Out of `count` features.
+    __device__ Tile(int64_t count, int64_t tile, int columns)
+        : first(tile * columns), columns(columns), features(rb_min(count - first, columns)),
           quads(1) {
         while (quads * QUAD < features) {
             quads *= 2;
         }
     }
+
+    // Makes `first` count among the wanted features. Each warp looks for itself.
+    __device__ void pick(const rb_histogram &h) {
+        int64_t seen = 0;
+        for (int64_t start = 0; start < h.bins.features && seen < first + features; start += WARP) {
+            const int64_t feature = start + lane_id(), to_pass = first + lane_id() - seen;
+            const unsigned wanted =
+                __ballot_sync(ALL_LANES, feature < h.bins.features && rb_is_wanted(&h, feature));
+            if (to_pass >= 0 && to_pass < __popc(wanted)) {
+                picked =
+                    static_cast<uint32_t>(start) + __fns(wanted, 0, static_cast<int>(to_pass) + 1);
+            }
+            seen += __popc(wanted);
+        }
+    }
+
+    // Which picked feature is the i-th id of a quad. Those that are loaded together are neighbours.
+    __device__ int turn_of(int quad, int i) const { return i * quads + quad; }
 };
 
 // Lanes that are eight apart have the same four columns, and take them in different turns.
@@ -86,6 +115,14 @@ __device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_
     constexpr int MOST_STEPS = WARP / QUAD / Ids::ID_BYTES;
     const int first_feature = lane_id() % tile.quads * QUAD;
     const int first_source = lane_id() / tile.quads, sources_per_step = WARP / tile.quads;
+    uint32_t places[QUAD] = {};
+    int id_count = Ids::PICKED ? 0 : tile.features - first_feature;
+#pragma unroll
+    for (int i = 0; Ids::PICKED && i < QUAD; i++) {
+        const int turn = tile.turn_of(first_feature / QUAD, i);
+        places[i] = __shfl_sync(ALL_LANES, tile.picked, turn);
+        id_count += turn < tile.features;
+    }
     const int length = static_cast<int>(run.end - run.begin);
     for (int done = threadIdx.x - lane_id(); done < length; done += ADDING_THREADS) {
         int32_t row =
@@ -97,8 +134,9 @@ __device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_
             uint32_t source_row =
                 __shfl_sync(ALL_LANES, max(row, 0), first_source + step * sources_per_step);
             int64_t row_start = uint64_t{source_row} * static_cast<uint32_t>(h.bins.features);
-            ids[step].load(h.bins.values, row_start + (tile.first + first_feature),
-                           step < tile.quads ? tile.features - first_feature : 0);
+            ids[step].load(h.bins.values,
+                           row_start + (Ids::PICKED ? 0 : tile.first + first_feature), places,
+                           step < tile.quads ? id_count : 0);
         }
         const Quanta quanta = values.rounded();
 #pragma unroll
@@ -117,14 +155,17 @@ __device__ uint32_t take_word(uint32_t *word) {
 
 // Eight lanes take two sums of four bins: a balance between whole sectors of global memory, which
 // want one feature, and conflicts in shared memory, which want many.
+template <bool PICKED>
 __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t node,
                             uint32_t *table) {
     const int team = threadIdx.x / 8, column = team % tile.columns;
-    const int feature = column % (tile.quads * QUAD);
-    if (feature >= tile.features) {
+    const int id = column % (tile.quads * QUAD);
+    const int turn = PICKED ? tile.turn_of(id / QUAD, id % QUAD) : id;
+    const int64_t feature = PICKED ? __shfl_sync(ALL_LANES, tile.picked, turn) : tile.first + turn;
+    if (turn >= tile.features || !rb_is_wanted(&h, feature)) {
         return;
     }
-    const rb_range slots = rb_feature_slots(&h.bins, tile.first + feature);
+    const rb_range slots = rb_feature_slots(&h.bins, feature);
     const int bins = static_cast<int>(rb_min(slots.end - slots.begin, PLANE / tile.columns));
     const int first_bin = team / tile.columns * 4 + threadIdx.x / 2 % 4;
     for (int sum = threadIdx.x % 2; sum < pass.sums(); sum += 2) {
@@ -142,14 +183,41 @@ struct Tiling {
     int tiles, columns;
 };
 
+// The same in all threads of a block, even if the mask is being rewritten.
+__device__ int64_t count_wanted(const rb_histogram &h) {
+    int64_t count = 0;
+    for (int64_t start = 0; start < h.bins.features; start += ADDING_THREADS) {
+        const int64_t feature = start + threadIdx.x;
+        count += __syncthreads_count(feature < h.bins.features && rb_is_wanted(&h, feature));
+    }
+    return count;
+}
+
 // Neighbouring blocks take the tiles of one share, so that they read each row at about one time.
+// Only the device can read a mask, so with one the kernels that pick and that do not are both
+// launched, and one ends at once.
 template <int WORDS, class Ids>
 __global__ void __launch_bounds__(ADDING_THREADS)
     add_by_feature(const __grid_constant__ rb_histogram h, int first_channel, Shares shares,
                    Tiling tiling) {
     extern __shared__ uint32_t table[];
     const Pass pass = {first_channel, WORDS / 2, WORDS % 2 == 1};
-    const Tile tile(h.bins, blockIdx.x % tiling.tiles, Ids::ID_BYTES == 1 ? WARP : tiling.columns);
+    const int64_t wanted = h.features.data ? count_wanted(h) : h.bins.features;
+    if (rb_is_worth_picking(&h, wanted) != Ids::PICKED) {
+        return;
+    }
+    if (Ids::PICKED) { // with a tile even for no features, to check the values
+        tiling.tiles = static_cast<int>(rb_max(rb_ceil_div(wanted, tiling.columns), 1));
+        shares.count = gridDim.x / tiling.tiles;
+        if (blockIdx.x / tiling.tiles >= shares.count) {
+            return;
+        }
+    }
+    Tile tile(Ids::PICKED ? wanted : h.bins.features, blockIdx.x % tiling.tiles,
+              Ids::ID_BYTES == 1 ? WARP : tiling.columns);
+    if (Ids::PICKED) {
+        tile.pick(h);
+    }
     RowValues values(h, pass);
     for (int i = threadIdx.x; i < plane_at(WORDS - 1) + PLANE; i += ADDING_THREADS) {
         table[i] = 0;
@@ -160,7 +228,7 @@ __global__ void __launch_bounds__(ADDING_THREADS)
         __syncthreads();
         add_run<WORDS, Ids>(h, values, tile, rb_shifted(&h.list, run), table);
         __syncthreads();
-        empty_table(h, pass, tile, run.node, table);
+        empty_table<Ids::PICKED>(h, pass, tile, run.node, table);
         left.begin = run.end;
     }
 }
@@ -174,9 +242,14 @@ template <class Ids> auto kernel_for(int words) {
 
 auto kernel_for(const rb_row_wise &bins, int words) {
     bool aligned = (reinterpret_cast<uintptr_t>(bins.values) | bins.features) % QUAD == 0;
-    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, false>>(words)
-           : aligned             ? kernel_for<Quad<uint8_t, true>>(words)
-                                 : kernel_for<Quad<uint8_t, false>>(words);
+    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, Spacing::ADJACENT>>(words)
+           : aligned             ? kernel_for<Quad<uint8_t, Spacing::ALIGNED>>(words)
+                                 : kernel_for<Quad<uint8_t, Spacing::ADJACENT>>(words);
+}
+
+auto picking_kernel_for(const rb_row_wise &bins, int words) {
+    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, Spacing::PICKED>>(words)
+                                 : kernel_for<Quad<uint8_t, Spacing::PICKED>>(words);
 }
 
 int table_bytes(int words) { return (plane_at(words - 1) + PLANE) * sizeof(uint32_t); }
@@ -190,10 +263,15 @@ rowbin_status add_dense(rb_call *call, const rb_histogram &h, int columns) {
         most_words--;
     }
     return for_each_pass(h, most_words, [&](Pass pass) {
-        size_t bytes = table_bytes(pass.words());
-        return launch(call, kernel_for(h.bins, pass.words()),
-                      {shares.count * tiling.tiles, ADDING_THREADS, bytes}, h, pass.first, shares,
-                      tiling);
+        const size_t bytes = table_bytes(pass.words());
+        auto add_with = [&](auto kernel) {
+            return launch(call, kernel, {shares.count * tiling.tiles, ADDING_THREADS, bytes}, h,
+                          pass.first, shares, tiling);
+        };
+        const rowbin_status status = add_with(kernel_for(h.bins, pass.words()));
+        return status == ROWBIN_OK && h.features.data
+                   ? add_with(picking_kernel_for(h.bins, pass.words()))
+                   : status;
     });
 }
 

@@ -30,13 +30,13 @@ template <class Value> class WarpChunks {
   public:
     uint32_t count;
 
-    __device__ WarpChunks(const rb_row_wise &bins, rb_range span, Quanta quanta)
-        : bins(bins), quanta(quanta) {
+    __device__ WarpChunks(const rb_histogram &h, rb_range span, Quanta quanta)
+        : h(h), quanta(quanta) {
         const uint32_t length = static_cast<uint32_t>(span.end - span.begin);
         const uint32_t own = max((length + CHUNK - 1) / CHUNK, 1U);
         start = cg::exclusive_scan(this_warp(), own);
         count = __shfl_sync(ALL_LANES, start + own, WARP - 1);
-        origin = reinterpret_cast<uintptr_t>(bins.values) +
+        origin = reinterpret_cast<uintptr_t>(h.bins.values) +
                  (span.begin - int64_t{start} * CHUNK) * sizeof(Value);
         end = start * CHUNK + length;
     }
@@ -58,18 +58,20 @@ template <class Value> class WarpChunks {
         for (int i = 0; i < CHUNK; i++) {
             chunk.slots[i] = i < left ? __ldg(values + i) : NO_SLOT;
         }
-        if (sizeof(Value) == 2 && !bins.row_ptr) {
+        if (sizeof(Value) == 2 && !h.bins.row_ptr) {
 #pragma unroll
             for (int i = 0; i < CHUNK; i++) {
-                chunk.slots[i] +=
-                    i < left ? __ldg(bins.feature_offsets + (bins.features - left + i)) : 0;
+                const int64_t feature = h.bins.features - left + i;
+                chunk.slots[i] = i < left && rb_is_wanted(&h, feature)
+                                     ? chunk.slots[i] + __ldg(h.bins.feature_offsets + feature)
+                                     : NO_SLOT;
             }
         }
         return chunk;
     }
 
   private:
-    const rb_row_wise &bins;
+    const rb_histogram &h;
     Quanta quanta;
     uint32_t start, end; // among the warp's: this row's first chunk, and the end of its entries
     uintptr_t origin;    // where chunk 0 would be in memory if all chunks were this row's
@@ -267,9 +269,8 @@ template <class Value, bool IS_CACHE> struct Adder {
             saw_long |= is_long;
             totals[0] += quanta[0];
             totals[1] += quanta[1];
-            add_chunks({h.bins, is_long == long_ones ? span : rb_range{}, quanta},
-                       long_ones ? warp : 0, long_ones ? ADDING_WARPS : 1,
-                       rb_node_sums(&h, run.node));
+            add_chunks({h, is_long == long_ones ? span : rb_range{}, quanta}, long_ones ? warp : 0,
+                       long_ones ? ADDING_WARPS : 1, rb_node_sums(&h, run.node));
         }
         if (h.totals && !long_ones) {
             add_totals(run, totals);

@@ -16,10 +16,17 @@ __global__ void fill_omitted(rb_histogram h, int team) {
         int64_t node = item / h.width / h.bins.features;
         rb_range slots = rb_feature_slots(&h.bins, feature);
         int64_t omitted = rb_omitted_slot(&h.bins, feature, slots);
+        rb_sum *sums = rb_node_sums(&h, node) + channel, stored = 0;
+        // The team must agree, even if the mask is being rewritten.
+        if (h.features.data && !__all_sync(members, rb_is_wanted(&h, feature))) {
+            for (int64_t slot = slots.begin + member; slot < slots.end; slot += team) {
+                sums[slot * h.width] = 0;
+            }
+            continue;
+        }
         if (omitted < 0) {
             continue;
         }
-        rb_sum *sums = rb_node_sums(&h, node) + channel, stored = 0;
         for (int64_t slot = slots.begin + member; slot < slots.end; slot += team) {
             stored += sums[slot * h.width];
         }

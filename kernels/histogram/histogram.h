@@ -19,6 +19,7 @@ typedef struct rb_histogram {
     const int32_t *tables; // [nodes], or NULL: each node's place in `sums`, if not its own
     rb_sum *totals;        // [nodes, width], over each node's rows; for sparse bins only
     rb_fault *fault;
+    rb_vector features; // bool [features]: those that are wanted. With NULL data, all
 } rb_histogram;
 
 // Where the result goes: [nodes, slots, width] of float64 or float32.
@@ -46,6 +47,18 @@ RB_INLINE int64_t rb_listed_row(const rb_histogram *h, int64_t position) {
 
 RB_INLINE int64_t rb_mean_row_length(const rb_row_wise *bins) {
     return bins->value_count / rb_max(bins->rows, 1) + 1;
+}
+
+// ---- Features -----------------------------------------------------------------------------------
+
+RB_INLINE bool rb_is_wanted(const rb_histogram *h, int64_t feature) {
+    return !h->features.data || ((const uint8_t *)h->features.data)[feature * h->features.stride];
+}
+
+// Picking bin ids out of dense rows costs more than reading them all. So if most are wanted, all
+// are added up, and the sums of the others are dropped.
+RB_INLINE bool rb_is_worth_picking(const rb_histogram *h, int64_t wanted) {
+    return 2 * wanted <= h->bins.features;
 }
 
 // ---- Values -------------------------------------------------------------------------------------
@@ -139,16 +152,20 @@ RB_BEGIN_C
 
 // The steps, in the order in which they run. Each notes bad contents, and stays in bounds.
 
+// Of one column.
+rowbin_status rb_copy_channel(rb_call *call, rb_matrix from, float *to);
+
 // Each channel's largest finite magnitude.
 rowbin_status rb_find_bound(rb_call *call, rb_matrix values, float *bound, int64_t stride,
                             rb_fault *fault);
 
 // Adds the listed rows to `sums` and `totals`, which start at zero. The bins and the list each
-// have a row. The workspace's size depends on the histogram's sizes alone.
+// have a row. The workspace's size depends on the histogram's sizes alone. For dense bins it adds
+// nothing to the slots of unwanted features.
 size_t rb_adding_workspace_bytes(const rb_device *device, const rb_histogram *h);
 rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace);
 
-// For sparse bins.
+// For sparse bins. Also clears the slots of unwanted features.
 rowbin_status rb_fill_omitted(rb_call *call, const rb_histogram *h);
 
 // Also checks the bound.

@@ -42,7 +42,8 @@ rowbin_status rb_refuse_values(rb_call *call, const rb_view *values, rb_vector b
     if (values->rank == 2) {
         snprintf(column, sizeof column, ", %d", channel);
     }
-    RB_TRY(rb_fetch(call, rb_matrix_column(rb_view_matrix(values), channel), row, &value));
+    RB_TRY(rb_fetch(call, rb_matrix_column(rb_view_matrix(values), values->rank == 2 ? channel : 0),
+                    row, &value));
     RB_REQUIRE(call->error, isfinite(value.real) && bound.data,
                "%s[%" PRId64 "%s] is %s, but must be finite", values->name, row, column,
                value.text);

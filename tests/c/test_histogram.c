@@ -14,6 +14,8 @@ typedef struct request {
     choice choice;
     int64_t channels, nodes;
     bool counts, bound_given;
+    double wanted; // the share of features that a mask keeps, or 0 for no mask
+    bool apart;    // with an array for each channel
 } request;
 
 // Listed rows, each with its node or -1.
@@ -64,8 +66,8 @@ static void fill_omitted(const binned *b, int64_t width, const int64_t *totals, 
     }
 }
 
-static const int64_t *exact_sums(const binned *b, request r, listing list, const tensor *values,
-                                 const rule *rule) {
+static int64_t *exact_sums(const binned *b, request r, listing list, const tensor *values,
+                           const rule *rule) {
     int64_t width = r.channels + r.counts, table = b->slots * width;
     int64_t *sums = test_memory(r.nodes * table * sizeof(int64_t));
     int64_t *totals = test_memory(r.nodes * width * sizeof(int64_t));
@@ -86,6 +88,17 @@ static const int64_t *exact_sums(const binned *b, request r, listing list, const
         fill_omitted(b, width, totals + node * width, sums + node * table);
     }
     return sums;
+}
+
+static void clear_unwanted(const binned *b, const tensor *mask, const tensor *out, int64_t *sums) {
+    const int64_t width = out->shape[2];
+    for (int64_t f = 0; f < mask->count; f++) {
+        const int64_t begin = b->feature_offsets[f], end = b->feature_offsets[f + 1];
+        for (int64_t node = 0; node < out->shape[0] && !get(mask, f); node++) {
+            memset(sums + (node * b->slots + begin) * width, 0,
+                   (end - begin) * width * sizeof *sums);
+        }
+    }
 }
 
 // A long double holds any sum exactly, so the cast is the only rounding.
@@ -125,6 +138,30 @@ static tensor *random_values(int64_t rows, int64_t channels) {
         }
     }
     return values;
+}
+
+static void part_channels(const tensor *values, int64_t count, rowbin_histogram_args *args) {
+    const rowbin_array **channels = test_memory(count * sizeof(void *));
+    const bool are_alike = random_between(0, 1);
+    for (int64_t c = 0; c < count; c++) {
+        tensor *channel = (are_alike ? compact_tensor : scattered_tensor)(
+            IN_CONTEXT, ROWBIN_FLOAT32, 1, values->shape);
+        for (int64_t row = 0; row < channel->count; row++) {
+            set(channel, row, get(values, row * count + c));
+        }
+        channels[c] = sent(channel);
+    }
+    args->values = NULL;
+    args->channels = channels;
+    args->channel_count = count;
+}
+
+static tensor *random_mask(int64_t features, double wanted) {
+    tensor *mask = scattered_tensor(IN_CONTEXT, ROWBIN_BOOL, SHAPE(features));
+    for (int64_t f = 0; f < features; f++) {
+        set(mask, f, random_unit() < wanted);
+    }
+    return mask;
 }
 
 // Node sizes are uneven, and some nodes are empty.
@@ -192,9 +229,18 @@ static void check_request(const binned *b, request r) {
     args.flags = (r.counts ? ROWBIN_COUNTS : 0) | (random_between(0, 3) ? 0 : ROWBIN_UNCHECKED);
     listing list = choose_rows(b->shape.rows, r, &args);
     rule rule = choose_rule(values, r, &args);
+    if (r.apart) {
+        part_channels(values, r.channels, &args);
+    }
+    tensor *mask = r.wanted > 0 ? random_mask(b->shape.features, r.wanted) : NULL;
+    args.features = mask ? sent(mask) : NULL;
     tensor *scratch = random_between(0, 1) ? give_scratch(b->bins, &args) : NULL;
     OK(api->bins_histogram(b->bins, &args, NULL, &error));
-    check_sums(fetched(out), exact_sums(b, r, list, values, &rule), &rule);
+    int64_t *sums = exact_sums(b, r, list, values, &rule);
+    if (mask) {
+        clear_unwanted(b, mask, out, sums);
+    }
+    check_sums(fetched(out), sums, &rule);
     if (scratch) {
         fetched(scratch);
     }
@@ -203,8 +249,8 @@ static void check_request(const binned *b, request r) {
 static void check_every_choice(binned_shape shape, int64_t channels, int64_t nodes) {
     const binned *b = random_binned(shape);
     for (choice choice = ALL_ROWS; choice < CHOICES; choice++) {
-        check_request(
-            b, (request){choice, channels, nodes, random_between(0, 1), random_between(0, 1)});
+        check_request(b, (request){choice, channels, nodes, random_between(0, 1),
+                                   .bound_given = random_between(0, 1)});
     }
     forget_all();
 }
@@ -215,6 +261,39 @@ Test(histogram, is_exact_in_every_layout) {
     for (int round = 0; round < effort(6, 1) * LAYOUTS; round++) {
         check_every_choice(random_shape(round % LAYOUTS), random_between(1, 5),
                            random_between(1, 6));
+    }
+}
+
+static void check_masks(binned_shape shape, int64_t channels) {
+    const binned *b = random_binned(shape);
+    const double shares[] = {1e-9, 0.1, 0.4, 0.8, 1};
+    for (int i = 0; i < COUNT(shares); i++) {
+        check_request(b, (request){(choice)random_between(0, CHOICES - 1), channels, 3,
+                                   random_between(0, 1), .wanted = shares[i]});
+    }
+    forget_all();
+}
+
+Test(histogram, is_zero_in_unwanted_features) {
+    for (int layout = 0; layout < LAYOUTS; layout++) {
+        check_masks(random_shape(layout), random_between(1, 3));
+    }
+    check_masks((binned_shape){effort(5000, 300), 136, 256, 8, 0, 0, 0}, 2);
+    check_masks((binned_shape){effort(70000, 300), 7, 9, 8, 0, 0, 0}, 1);
+    check_masks((binned_shape){60, 1100, 4, 8, 0, 0, 0}, 2);
+    check_masks((binned_shape){200, 25, 2048, 16, 0, 0, 0}, 2);
+    check_masks((binned_shape){200, 6, 9000, 16, 0, 0, 0}, 2);
+    check_masks((binned_shape){9, 0, 5, 8, 0, 0, 0}, 2);
+}
+
+Test(histogram, takes_channels_that_lie_apart) {
+    const int64_t channels[] = {1, 2, 2, 2, 3, 256};
+    for (int i = 0; i < 2 * COUNT(channels); i++) {
+        const binned *b =
+            random_binned((binned_shape){i == 2 ? 0 : 150, 9, 20, 8, i % 2 * 32, 0.5, 0});
+        check_request(b, (request){(choice)(i % CHOICES), channels[i / 2], 3, random_between(0, 1),
+                                   .apart = true});
+        forget_all();
     }
 }
 
@@ -248,7 +327,7 @@ Test(histogram, takes_many_slots_and_long_rows) {
     check_every_choice((binned_shape){300, effort(700, 100), 40, 8, 0, 0, 0}, 2, 2);
     const binned *b = random_binned(
         (binned_shape){effort(20000, 500), effort(4000, 100), 1000, 32, 32, 0.01, 0.5});
-    check_request(b, (request){ALL_ROWS, 1, 1, true, true});
+    check_request(b, (request){ALL_ROWS, 1, 1, true, .bound_given = true});
 }
 
 Test(histogram, takes_thousands_of_small_nodes) {
@@ -385,6 +464,51 @@ Test(histogram, bad_contents_are_named) {
             "values[0, 1] is -inf");
 }
 
+Test(histogram, an_output_may_lie_between_channels) {
+    tensor *all = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(6));
+    const rowbin_array *whole = filled(all, (double[]){1, 2, 0, 0, 4, 8});
+    rowbin_array first = *whole, second = *whole, out = *whole;
+    first.shape = second.shape = &(int64_t){2};
+    second.byte_offset += 4 * sizeof(float);
+    out.byte_offset += 2 * sizeof(float);
+    out.ndim = 3;
+    out.shape = (int64_t[]){1, 1, 2};
+    out.strides = NULL;
+    const rowbin_histogram_args args = {.size = sizeof args,
+                                        .out = &out,
+                                        .channels = (const rowbin_array *[]){&second, &first},
+                                        .channel_count = 2};
+    OK(api->bins_histogram(one_bin(2, false), &args, NULL, &error));
+    CHECK_ELEMENTS(fetched(all), 1, 2, 12, 3, 4, 8);
+}
+
+Test(histogram, bad_channels_and_masks_are_named) {
+    const rowbin_status bad = ROWBIN_BAD_ARGUMENT;
+    const rowbin_bins *bins = one_bin(2, false);
+    for (int64_t count = 2; count <= 3; count++) {
+        const rowbin_array *channels[] = {FLOATS(1, 2), FLOATS(3, 4), FLOATS(5, 6)};
+        const rowbin_histogram_args args = {.size = sizeof args,
+                                            .out = BLANK(ROWBIN_FLOAT64, 1, 1, count),
+                                            .channels = channels,
+                                            .channel_count = count};
+        REFUSED_WITH(values, channels[0], bad, "values and channels");
+        REFUSED_WITH(channels, NULL, bad, "channels is NULL");
+        REFUSED_WITH(channel_count, 0, bad, "channel_count is 0");
+        REFUSED_WITH(channel_count, 257, ROWBIN_OVER_LIMIT, "257 channels");
+        REFUSED_WITH(features, FLOATS(1), ROWBIN_BAD_TYPE, "features is float32");
+        REFUSED_WITH(features, BLANK(ROWBIN_BOOL, 2), bad, "features has shape [2]");
+        REFUSED_WITH(bound, count == 2 ? FLOATS(2, 3) : FLOATS(2, 3, 6), bad, "channels[1][1] is 4",
+                     "bound[1], which is 3");
+        const rowbin_array *wrong[] = {FLOATS(NAN, 0), FLOATS(0), NULL};
+        const char *complaints[] = {"channels[1][0] is NaN", "channels[1] has shape [1]",
+                                    "channels[1] is NULL"};
+        for (int i = 0; i < COUNT(wrong); i++) {
+            channels[1] = wrong[i];
+            REFUSED(api->bins_histogram(bins, &args, NULL, &error), bad, complaints[i]);
+        }
+    }
+}
+
 Test(histogram, a_given_bound_leaves_other_rows_unread) {
     for (int sparse = 0; sparse < 2; sparse++) {
         const rowbin_bins *bins = one_bin(3, sparse);
@@ -446,6 +570,8 @@ Test(histogram, garbage_stays_in_bounds) {
             args.rows = garbage_indices(random_between(0, 500));
             args.node_offsets = garbage_indices(nodes + 1);
         }
+        args.features =
+            random_between(0, 1) ? sent(random_mask(shape.features, random_unit())) : NULL;
         tensor *scratch = give_scratch(bins, &args);
         OK(api->bins_histogram(bins, &args, NULL, &error));
         fetched(out);

@@ -26,6 +26,9 @@ static _Atomic bool is_done;
 
 static int64_t load(const rowbin_array *array, const char *block, int64_t i) {
     const void *data = block + array->byte_offset;
+    if (array->dtype.bits == 8) {
+        return ((const uint8_t *)data)[i];
+    }
     return array->dtype.bits == 32 ? ((const int32_t *)data)[i] : ((const int64_t *)data)[i];
 }
 

@@ -27,6 +27,7 @@ typedef enum input {
     NODE_IDS,
     FEATURE_LIST,
     ONE_INDEX,
+    FEW_FEATURES,  // a mask
     STACK_FEATURE, // TREES of NODES each
     STACK_THRESHOLD,
     STACK_LEFT_BINS,

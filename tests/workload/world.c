@@ -70,6 +70,8 @@ static void add_row_inputs(world *world) {
     for (int node = 0; node <= NODES; node++) {
         node_offsets[node] = rows * node / NODES;
     }
+    bool *few = add_input(world, FEW_FEATURES, ROWBIN_BOOL, FEATURES, 0);
+    few[1] = few[FEATURES - 1] = true;
     *(int64_t *)add_input(world, ONE_INDEX, ROWBIN_INT64, 1, 0) = rows / 3;
 }
 
