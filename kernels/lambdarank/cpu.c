@@ -18,7 +18,7 @@ static void join_parts(void *argument, int64_t begin, int64_t end, int worker) {
 
 static void put_lambdas(void *job, int64_t begin, int64_t end, int worker) {
     for (int64_t number = begin; number < end; number++) {
-        const rb_part part = rb_part_numbered(job, number);
+        const rb_query_part part = rb_part_numbered(job, number);
         for (int64_t place = part.places.begin; place < part.places.end; place++) {
             rb_put_lambda(job, &part, place);
         }

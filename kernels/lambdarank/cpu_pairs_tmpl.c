@@ -53,7 +53,7 @@ RB_INLINE rb_lambda meet_tile(const rb_lambdas *job, rb_range rows, int64_t plac
 
 // False if the call was cancelled.
 static bool sum_part(const rb_lambdas *job, int64_t number, rb_watch *watch) {
-    const rb_part part = rb_part_numbered(job, number);
+    const rb_query_part part = rb_part_numbered(job, number);
     if (part.places.begin == part.places.end) {
         return true;
     }

@@ -12,7 +12,8 @@ __device__ rb_entrant entrant_at(const rb_ranked &ranked, rb_range rows, int64_t
 
 // A lane keeps every 32nd place of the tile in registers, and the leaders pass by. Only lane 0
 // touches the leaders' sums.
-__device__ void sum_tile(const rb_lambdas &job, const rb_part &part, int64_t first, double &pulls) {
+__device__ void sum_tile(const rb_lambdas &job, const rb_query_part &part, int64_t first,
+                         double &pulls) {
     const int count = static_cast<int>(rb_min(part.places.end - first, RB_TILE_PLACES));
     rb_entrant followers[ROUNDS];
     rb_lambda sums[ROUNDS] = {};
@@ -55,7 +56,7 @@ __device__ void sum_tile(const rb_lambdas &job, const rb_part &part, int64_t fir
 
 __global__ void sum_pairs(const __grid_constant__ rb_lambdas job, int64_t numbers) {
     for (int64_t number = grid_warp(); number < numbers; number += grid_warps()) {
-        const rb_part part = rb_part_numbered(&job, number);
+        const rb_query_part part = rb_part_numbered(&job, number);
         if (part.places.begin == part.places.end) {
             continue;
         }
@@ -89,7 +90,7 @@ __global__ void join_parts(const __grid_constant__ rb_lambdas job) {
 
 __global__ void put_lambdas(const __grid_constant__ rb_lambdas job, int64_t numbers) {
     for (int64_t number = grid_warp(); number < numbers; number += grid_warps()) {
-        const rb_part part = rb_part_numbered(&job, number);
+        const rb_query_part part = rb_part_numbered(&job, number);
         for (int64_t place = part.places.begin + lane_id(); place < part.places.end;
              place += WARP) {
             rb_put_lambda(&job, &part, place);

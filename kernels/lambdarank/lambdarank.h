@@ -29,11 +29,11 @@ typedef struct rb_lambdas {
 
 // Part q is the first of query q. Later ones are numbered after all those, by where they begin. A
 // query's last part takes the remainder too, so no two later parts get one number.
-typedef struct rb_part {
+typedef struct rb_query_part {
     int64_t query;
     rb_range rows;   // the query's
     rb_range places; // within the query; empty if no part has this number
-} rb_part;
+} rb_query_part;
 
 RB_INLINE int64_t rb_part_numbers(const rb_lambdas *job) {
     return job->ranked.sort.segments + job->ranked.sort.x.length / job->part_places;
@@ -49,11 +49,11 @@ RB_INLINE int64_t rb_part_number(const rb_lambdas *job, int64_t query, int64_t n
     return nth == 0 ? query : sort->segments + sort->starts[query] / job->part_places + nth;
 }
 
-RB_INLINE rb_part rb_part_numbered(const rb_lambdas *job, int64_t number) {
+RB_INLINE rb_query_part rb_part_numbered(const rb_lambdas *job, int64_t number) {
     const rb_segment_sort *sort = &job->ranked.sort;
     const int64_t later = number - sort->segments;
     const int64_t query = later < 0 ? number : rb_segment_holding(sort, later * job->part_places);
-    rb_part part = {query, rb_rows_of(sort, query), {0, 0}};
+    rb_query_part part = {query, rb_rows_of(sort, query), {0, 0}};
     const int64_t nth = later < 0 ? 0 : later - part.rows.begin / job->part_places;
     const int64_t parts = rb_parts_in(job, part.rows);
     if (later < 0 || (nth > 0 && nth < parts)) {
@@ -96,7 +96,7 @@ RB_INLINE void rb_find_scale(const rb_lambdas *job, int64_t query, const int32_t
         job->normalises && total > 0 ? scale * (rb_log2(1 + total) / total) : scale;
 }
 
-RB_INLINE void rb_put_lambda(const rb_lambdas *job, const rb_part *part, int64_t place) {
+RB_INLINE void rb_put_lambda(const rb_lambdas *job, const rb_query_part *part, int64_t place) {
     const int64_t row = job->ranked.sort.sides[0].rows[part->rows.begin + place];
     const rb_lambda sum = job->sums[part->rows.begin + place];
     const double weight = job->weights.data ? rb_vector_real(job->weights, row) : 1;

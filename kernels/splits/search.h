@@ -47,15 +47,15 @@ typedef struct rb_offer {
     int32_t walk, steps;
 } rb_offer;
 
-typedef struct rb_ranked {
+typedef struct rb_ranked_bin {
     double ratio;
     int64_t bin;
-} rb_ranked;
+} rb_ranked_bin;
 
 // One searcher's memory: the sums of a side, and the categories of a walk.
 RB_INLINE size_t rb_search_bytes(const rb_splitter *splitter, rb_channels channels) {
     return rb_round_up(rb_width(channels), 2) * sizeof(double) +
-           splitter->most_ranked * sizeof(rb_ranked);
+           splitter->most_ranked * sizeof(rb_ranked_bin);
 }
 
 typedef struct rb_search {
@@ -70,7 +70,7 @@ typedef struct rb_search {
     // The rest is set by rb_begin_search.
     double hessian, rows_per_hessian, score;
     double *collected;
-    rb_ranked *ranked;
+    rb_ranked_bin *ranked;
 } rb_search;
 
 RB_INLINE rb_search rb_new_search(const rb_splitter *splitter, rb_channels channels,
@@ -85,7 +85,7 @@ RB_INLINE rb_search rb_new_search(const rb_splitter *splitter, rb_channels chann
 RB_INLINE void rb_begin_search(rb_search *s, void *memory) {
     const rb_criterion *criterion = &s->splitter->criterion;
     s->collected = (double *)memory;
-    s->ranked = (rb_ranked *)(s->collected + rb_round_up(rb_width(s->channels), 2));
+    s->ranked = (rb_ranked_bin *)(s->collected + rb_round_up(rb_width(s->channels), 2));
     s->hessian = rb_hessian_sum(s->channels, s->totals);
     s->rows_per_hessian = s->rows / s->hessian;
     s->score = 0;
@@ -213,7 +213,7 @@ RB_INLINE int32_t rb_rank_categories(const rb_search *s, int walk) {
         const int32_t bin = walk == RB_FRONT ? i : s->bins.count - i;
         if (rb_rows_in_bin(s, bin) >= smooth) {
             double ratio = rb_bin_sum(s->bins, bin, 0) / (rb_bin_sum(s->bins, bin, 1) + smooth);
-            const rb_ranked next = {walk == RB_FRONT ? ratio : -ratio, bin};
+            const rb_ranked_bin next = {walk == RB_FRONT ? ratio : -ratio, bin};
             int32_t place = eligible < room ? eligible : room;
             for (; place > 0 && s->ranked[place - 1].ratio > next.ratio; place--) {
                 if (place < room) {
