@@ -7,7 +7,7 @@
 // clang-format off
 #define KIND_OF(member) _Generic((member),                                                         \
     const rowbin_array *: FIELD_ARRAY, int32_t: FIELD_INT32, int64_t: FIELD_INT64,                 \
-    uint64_t: FIELD_INT64, const void *: FIELD_INT64, double: FIELD_FLOAT64)
+    uint64_t: FIELD_INT64, const rowbin_grower *: FIELD_GROWER, double: FIELD_FLOAT64)
 #define LIST_KIND_OF(member) _Generic((member),                                                    \
     const rowbin_array *const *: FIELD_ARRAY_LIST, const int32_t *: FIELD_INT32_LIST,              \
     const double *: FIELD_FLOAT64_LIST)
@@ -22,17 +22,19 @@
 #define LIST(member, count)                                                                        \
     {#member, LIST_KIND_OF(MEMBER(member)), .offset = OFFSET(member),                              \
      .count_offset = _Generic(MEMBER(count), int64_t: OFFSET(count))}
+#define SUM_ACROSS(member, data)                                                                   \
+    {#member, FIELD_SUM_ACROSS, .offset = OFFSET(member), .count_offset = OFFSET(data)}
 #define FLAG(label, bit) {#label, FIELD_FLAG, .flag = (bit)}
 #define RESULT_AS(label, member) {#label, FIELD_RESULT, .offset = OFFSET(member)}
 #define RESULT(member) RESULT_AS(member, member)
 
-// What a slot takes besides its struct: `call->bins`, and the address of `call->handle`.
+// What a slot takes besides its struct: `call->bins` and `call->grower`.
 #define BINS                                                                                       \
     IN_CALL("bin_values", borrowed.values), IN_CALL("row_ptr", borrowed.row_ptr),                  \
     IN_CALL("feature_offsets", borrowed.feature_offsets),                                          \
     IN_CALL("omitted_bins", borrowed.omitted_bins), IN_CALL("slots", borrowed.slots),              \
     IN_CALL("max_bins", borrowed.max_bins)
-#define HANDLE(label) IN_CALL(#label, handle)
+#define GROWER IN_CALL("grower", grower)
 
 // The first array among the fields says where a traced call runs.
 #define OPERATION(constant, function, slot, ...)                                                   \

@@ -54,6 +54,12 @@ void operation_set_list(operation_call *call, const operation_field *field, cons
     store(call, field->count_offset, &count, sizeof count);
 }
 
+void operation_set_sum_across(operation_call *call, const operation_field *field,
+                              rowbin_sum_across *function, void *data) {
+    store(call, field->offset, (const void *)&function, sizeof function);
+    store(call, field->count_offset, (const void *)&data, sizeof data);
+}
+
 rowbin_status operation_run(const operation *operation, operation_call *call, rowbin_error *error) {
     if (operation->slot >= call->api->size) {
         return report(error, ROWBIN_UNSUPPORTED, "the plugin is of release %s, which has no %s",

@@ -11,11 +11,13 @@ typedef enum field_kind {
     FIELD_RESULT, // an array that a traced call makes
     FIELD_FLAG,
     FIELD_INT32,
-    FIELD_INT64, // or a uint64 or an address, as the same bits
+    FIELD_INT64, // or a uint64, as the same bits
     FIELD_FLOAT64,
     FIELD_ARRAY_LIST, // of pointers
     FIELD_INT32_LIST,
     FIELD_FLOAT64_LIST,
+    FIELD_GROWER,
+    FIELD_SUM_ACROSS, // a callback, which only an eager call can have
 } field_kind;
 
 // Offsets are into an operation_call.
@@ -24,7 +26,7 @@ typedef struct operation_field {
     field_kind kind;
     uint32_t flag;
     size_t offset;
-    size_t count_offset; // of a list
+    size_t count_offset; // of a list, or where a callback's data goes
 } operation_field;
 
 // Starts zeroed, which is every field's default.
@@ -34,7 +36,7 @@ typedef struct operation_call {
     void *stream;
     const rowbin_bins *bins;
     rowbin_row_wise_arrays borrowed; // in place of `bins`
-    const void *handle;              // any other object that the slot takes
+    const rowbin_grower *grower;
     union {
         struct {
             uint32_t size;
@@ -66,5 +68,7 @@ bool operation_set_integer(operation_call *call, const operation_field *field, i
 void operation_set_float(operation_call *call, const operation_field *field, double number);
 void operation_set_list(operation_call *call, const operation_field *field, const void *items,
                         int64_t count);
+void operation_set_sum_across(operation_call *call, const operation_field *field,
+                              rowbin_sum_across *function, void *data);
 
 rowbin_status operation_run(const operation *operation, operation_call *call, rowbin_error *error);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "host/xla/lent.h"
+
 static const rowbin_dtype *const DTYPES[] = {
     [FFI_PRED] = &ROWBIN_BOOL,     [FFI_S8] = &ROWBIN_INT8,     [FFI_S16] = &ROWBIN_INT16,
     [FFI_S32] = &ROWBIN_INT32,     [FFI_S64] = &ROWBIN_INT64,   [FFI_U8] = &ROWBIN_UINT8,
@@ -76,6 +78,7 @@ static bool read_scalar(operation_call *call, const operation_field *field,
     case FIELD_FLAG:
     case FIELD_INT32:
     case FIELD_INT64: return operation_set_integer(call, field, number);
+    case FIELD_GROWER: call->grower = xla_lent(number, call->context); return call->grower != NULL;
     case FIELD_ARRAY:
     case FIELD_RESULT:
         if (number < 0 || number >= all.count) {

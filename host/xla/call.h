@@ -3,7 +3,7 @@
 // The string attribute "operation" names an entry of host/operations/table.c, and each of the
 // others one of its fields. Flags and integers are int64, and lists are arrays. An array goes as
 // its position among the operands followed by the results, and a list of them as two int32: the
-// first one's position, and their count.
+// first one's position, and their count. A grower goes as the key that it was lent under.
 #pragma once
 
 #include "host/loader/report.h"

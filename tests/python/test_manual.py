@@ -18,7 +18,8 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/python.md", "docs/metadata.md", "docs/histograms.md"]
+    "name",
+    ["README.md", "docs/python.md", "docs/metadata.md", "docs/histograms.md", "docs/trees.md"],
 )
 def test_python_snippets_run(name):
     snippets = blocks(ROOT / name, "python")

@@ -4,6 +4,7 @@ import contextlib
 from datetime import timedelta
 from unittest import mock
 
+import numpy as np
 import streams
 import torch
 import torch.distributed as dist
@@ -35,6 +36,21 @@ def fit(features, options):
 
 def histograms(bins, values, calls):
     return [rowbin.distributed.histogram(bins, values, **options) for options in calls]
+
+
+def trees(calls, device="cpu", runtime=None):
+    """Each call's tree and leaves, or its error. A runtime works on a stream of its own."""
+    runtime, outcomes = runtime and streams.RUNTIMES[runtime](), []
+    for grower, bins, arguments in calls:
+        if runtime:
+            arguments = {k: runtime.ready(v) if np.ndim(v) else v for k, v in arguments.items()}
+        try:
+            with runtime.current() if runtime else contextlib.nullcontext():
+                tree, leaves = rowbin.distributed.grow(grower, bins.to(device), **arguments)
+                outcomes.append((rowbin.Tree(*map(host, tree)), host(leaves)))
+        except Exception as error:
+            outcomes.append(error)
+    return outcomes
 
 
 def without_rank_0(features, values):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from tree_cases import assert_same_growth, seeded
 
 import rowbin
 
@@ -87,7 +88,7 @@ def test_histograms_equal_one_process(on_ranks, features, values, layout, cuts):
 
     def calls(span):
         return [
-            {"counts": True},
+            {"counts": True, "features": [True, False, True, True]},
             {"node_ids": node_ids[span], "nodes": 3, "dtype": "float32"},
             {"rows": np.flatnonzero(node_ids[span] == 1), "total_rows": 2**30},
             {"bound": 1e15, "total_rows": ROWS, "unchecked": True},
@@ -206,3 +207,78 @@ def test_the_total_is_ready_on_every_runtimes_stream(on_ranks, two_shards, runti
     if runtime != "torch":  # whose own stream the collective is on
         controls = (sums for _ in range(4) for sums in totals("float64", waits=False))
         assert not all(np.array_equal(sums, expected) for sums in controls)
+
+
+def shard_of(case, span, **more):
+    """A call of `grow` on some of a case's rows. Layouts differ between ranks."""
+    arguments = case.arguments | more
+    arguments |= {
+        name: arguments[name][span] for name in arguments.keys() & {"gradients", "hessians"}
+    }
+    if (rows := case.arguments.get("rows")) is not None:
+        arguments["rows"] = rows[(rows >= span.start) & (rows < span.stop)] - span.start
+    layout = "sparse" if span.start else "dense"
+    return case.grower, case.grower.binner.transform(case.x[span], layout=layout), arguments
+
+
+@pytest.fixture(scope="module")
+def tree_cases():
+    """Each with the reference's tree, except the last, whose features are drawn."""
+    cases = [seeded(seed, rows=ROWS) for seed in range(12)]
+    drawing = seeded(12, rows=ROWS, feature_fraction_bynode=0.5)
+    drawing.arguments["seed"] = 9
+    return [*((case, case.expected()) for case in cases), (drawing, drawing.grow())]
+
+
+def assert_shards_grow(on_ranks, tree_cases, cuts, *where, backend="gloo"):
+    def calls(span):
+        caps = [None, 1 if span.stop == ROWS else 10**9] * len(tree_cases)
+        return [shard_of(c, span, histogram_bytes=caps[at]) for at, (c, _) in enumerate(tree_cases)]
+
+    results = on_ranks("trees", [(calls(span), *where) for span in spans(cuts)], backend)
+    for span, outcomes in zip(spans(cuts), results, strict=True):
+        for grown, (_, (tree, leaves)) in zip(outcomes, tree_cases, strict=True):
+            assert isinstance(grown, tuple), grown
+            assert_same_growth(grown, (tree, leaves[span]))
+
+
+@by_cuts
+def test_trees_equal_the_reference(on_ranks, tree_cases, cuts):
+    assert_shards_grow(on_ranks, tree_cases, cuts)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("runtime", ["torch", "cupy", "jax"])
+@pytest.mark.parametrize(("backend", "cuts"), [("nccl", []), ("gloo", [0, 450])])
+def test_trees_on_a_gpu(on_ranks, tree_cases, backend, cuts, runtime):
+    assert_shards_grow(on_ranks, tree_cases[-4:], cuts, "cuda", runtime, backend=backend)
+
+
+def test_bad_input_for_a_tree_on_one_rank_raises_on_all(on_ranks, features):
+    binner, ones = rowbin.Binner.fit(features), np.ones(ROWS, np.float32)
+    grower, bins = rowbin.Grower(binner), binner.transform(features)
+    spoiled = np.where(np.arange(ROWS) == 17, np.float32(np.nan), ones)
+    other_bins = rowbin.Binner.fit(features, max_bin=5).transform(features)
+    faults = [
+        ({}, {"gradients": spoiled}, ValueError, "on rank 1: gradients", "17"),
+        ({"bound": 1.0}, {"gradients": spoiled}, ValueError, "on rank 1: gradients", "17"),
+        ({}, {"hessians": -ones}, ValueError, "on rank 1: hessians"),
+        ({}, {"hessians": ones[:9]}, ValueError, "on rank 1: hessians"),
+        ({}, {"rows": [ROWS]}, ValueError, "on rank 1: rows", "600"),
+        ({}, {"scores": np.ones(ROWS, int)}, TypeError, "on rank 1: scores"),
+        ({}, {"leaves": 3}, TypeError, "on rank 1: ", "leaves"),
+        ({}, {"bins": other_bins}, ValueError, "on rank 1: ", "binner"),
+        ({}, {"grower": rowbin.Grower(binner, lambda_l2=1)}, ValueError, "growers", "lambda_l2"),
+        ({}, {"gradients": np.c_[ones, ones]}, ValueError, "ranks differ in their outputs"),
+        ({}, {"features": [True] * 4}, ValueError, "ranks differ in features"),
+        ({}, {"seed": 1}, ValueError, "ranks differ in seed"),
+    ]
+
+    def call(arguments):
+        arguments = {"grower": grower, "bins": bins, "gradients": ones} | arguments
+        return arguments.pop("grower"), arguments.pop("bins"), arguments
+
+    good = [call(common) for common, *_ in faults]
+    results = on_ranks("trees", [(good,), ([call(c | bad) for c, bad, *_ in faults],), (good,)])
+    for errors, (_, _, kind, *words) in zip(zip(*results, strict=True), faults, strict=True):
+        assert_all_raise(errors, kind, *words)

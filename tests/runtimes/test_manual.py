@@ -23,6 +23,13 @@ def test_the_pytorch_examples():
     assert made["hard"].sum() == 32
 
 
+def test_the_tree_example():
+    made = run_examples("Trees")
+    assert (made["scores"] - made["target"]).abs().mean() < 0.02
+    forest = made["rowbin"].Forest(made["binner"], made["trees"])
+    assert (forest.predict(made["features"]) == made["scores"]).all()
+
+
 @pytest.mark.skipif(not hasattr(jax, "shard_map"), reason="the example is for a newer JAX")
 def test_the_jax_example():
     try:

@@ -5,6 +5,7 @@ a few times, since streams that share a hardware queue are ordered by accident.
 """
 
 import contextlib
+import functools
 import itertools
 
 import numpy as np
@@ -13,6 +14,7 @@ from arrays import host
 from streams import RUNTIMES, Jax
 
 import rowbin
+import rowbin.jax
 
 pytestmark = pytest.mark.gpu
 
@@ -79,6 +81,25 @@ def test_a_late_array_leads_another_runtimes(bins, late, other):
 def test_an_output_is_ready_on_its_own_stream(bins, late, other):
     rows = RUNTIMES["rowbin"]().ready(np.int32([0]))
     assert_ordered(lambda late, out: bins.lookup(late, rows, out=out, unchecked=True), late, other)
+
+
+@pytest.mark.parametrize(("late", "other"), PAIRS)
+def test_borrowed_bins_follow_their_own_runtime(late, other):
+    binner = rowbin.Binner.from_edges([np.arange(SIDE)])
+    owner = binner.transform([[0], [5]], layout="sparse", device="cuda")
+    arrays = owner.row_ptr, owner.values, owner.feature_offsets
+
+    def omitted_bin(late, rows):
+        borrowed = rowbin.Bins.borrow(*arrays, late, slots=owner.slots, max_bins=owner.max_bins)
+        return borrowed.lookup(0, rows, unchecked=True)
+
+    assert_ordered(omitted_bin, late, other)
+
+
+@pytest.mark.parametrize("late", ["torch", "cupy"])
+def test_jax_operations_follow_another_runtimes_array(bins, late):
+    arrays = rowbin.jax.from_bins(bins)
+    assert_ordered(functools.partial(rowbin.jax.lookup, arrays, unchecked=True), late, "jax")
 
 
 @pytest.mark.parametrize(("late", "other"), PAIRS)

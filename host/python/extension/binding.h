@@ -34,6 +34,10 @@ void end_call(PyThreadState *thread);
 // raises, it says stop and leaves the exception set.
 int32_t should_stop(void *unused);
 
+// A rowbin_sum_across that calls function(view, stream). The view is valid until that returns. If
+// it raises, the exception stays set.
+int32_t sum_in_python(void *function, const rowbin_array *array, void *stream);
+
 // Runs a slot, which is to be given `&error`, without the GIL. If it fails, the enclosing function
 // returns NULL with the exception set.
 #define CALL(slot_call)                                                                            \
@@ -49,7 +53,7 @@ int32_t should_stop(void *unused);
 
 // ---- Handles: the plugin's objects, each in a capsule that destroys it --------------------------
 
-typedef enum handle_kind { CONTEXT, METADATA, BINNER, BINS } handle_kind;
+typedef enum handle_kind { CONTEXT, METADATA, BINNER, BINS, GROWER } handle_kind;
 
 typedef struct handle {
     const rowbin_api *api; // of the build that made it
@@ -64,6 +68,7 @@ int as_context(PyObject *capsule, void *to);
 int as_metadata(PyObject *capsule, void *to);
 int as_binner(PyObject *capsule, void *to);
 int as_bins(PyObject *capsule, void *to);
+int as_grower(PyObject *capsule, void *to);
 
 int as_address(PyObject *number, void *to); // into a void *, such as a stream
 
@@ -127,7 +132,7 @@ PyObject *from_state(PyObject *args,
 // ---- The module's functions, a table per file ---------------------------------------------------
 
 extern PyMethodDef binner_functions[], bins_functions[], context_functions[], dlpack_functions[],
-    file_functions[], metadata_functions[], operation_functions[];
+    file_functions[], grower_functions[], metadata_functions[], operation_functions[];
 
 #define FUNCTION(name)                                                                             \
     { #name, name, METH_VARARGS, NULL }

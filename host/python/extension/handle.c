@@ -4,7 +4,8 @@
 static const char *const KIND_NAMES[] = {[CONTEXT] = "rowbin.context",
                                          [METADATA] = "rowbin.metadata",
                                          [BINNER] = "rowbin.binner",
-                                         [BINS] = "rowbin.bins"};
+                                         [BINS] = "rowbin.bins",
+                                         [GROWER] = "rowbin.grower"};
 
 static void destroy(handle_kind kind, const rowbin_api *api, void *object) {
     switch (kind) {
@@ -12,13 +13,14 @@ static void destroy(handle_kind kind, const rowbin_api *api, void *object) {
     case METADATA: api->metadata_destroy(object); break;
     case BINNER: api->binner_destroy(object); break;
     case BINS: api->bins_destroy(object); break;
+    case GROWER: api->grower_destroy(object); break;
     }
 }
 
 static void destroy_capsule(PyObject *capsule) {
     const char *name = PyCapsule_GetName(capsule);
     handle_kind kind = CONTEXT;
-    while (kind < BINS && KIND_NAMES[kind] != name) {
+    while (kind < GROWER && KIND_NAMES[kind] != name) {
         kind++;
     }
     destroy(kind, PyCapsule_GetContext(capsule), PyCapsule_GetPointer(capsule, name));
@@ -44,6 +46,7 @@ int as_context(PyObject *capsule, void *to) { return as_handle(CONTEXT, capsule,
 int as_metadata(PyObject *capsule, void *to) { return as_handle(METADATA, capsule, to); }
 int as_binner(PyObject *capsule, void *to) { return as_handle(BINNER, capsule, to); }
 int as_bins(PyObject *capsule, void *to) { return as_handle(BINS, capsule, to); }
+int as_grower(PyObject *capsule, void *to) { return as_handle(GROWER, capsule, to); }
 
 int as_address(PyObject *number, void *to) {
     void *address = *(void **)to = PyLong_AsVoidPtr(number);

@@ -20,8 +20,8 @@ PyObject *raise_error(const rowbin_error *error) {
 }
 
 static PyMethodDef *const FUNCTION_TABLES[] = {
-    binner_functions, bins_functions,     context_functions,   dlpack_functions,
-    file_functions,   metadata_functions, operation_functions,
+    binner_functions, bins_functions,   context_functions,  dlpack_functions,
+    file_functions,   grower_functions, metadata_functions, operation_functions,
 };
 
 #define CONSTANT(name)                                                                             \
@@ -31,13 +31,21 @@ static const struct {
     const char *name;
     long value;
 } CONSTANTS[] = {
-    CONSTANT(ABSENT_IS_MISSING),  CONSTANT(FIELD_INIT_SCORE),
-    CONSTANT(FIELD_LABEL),        CONSTANT(FIELD_QUERY_BOUNDARIES),
-    CONSTANT(FIELD_QUERY_WEIGHT), CONSTANT(FIELD_WEIGHT),
-    CONSTANT(IN_PLACE),           CONSTANT(LAYOUT_AUTO),
-    CONSTANT(LAYOUT_DENSE),       CONSTANT(LAYOUT_SPARSE),
-    CONSTANT(MAX_CHANNELS),       CONSTANT(QUERY_AS_BOUNDARIES),
-    CONSTANT(QUERY_AS_IDS),       CONSTANT(QUERY_AS_SIZES),
+    CONSTANT(ABSENT_IS_MISSING),
+    CONSTANT(FIELD_INIT_SCORE),
+    CONSTANT(FIELD_LABEL),
+    CONSTANT(FIELD_QUERY_BOUNDARIES),
+    CONSTANT(FIELD_QUERY_WEIGHT),
+    CONSTANT(FIELD_WEIGHT),
+    CONSTANT(IN_PLACE),
+    CONSTANT(LAYOUT_AUTO),
+    CONSTANT(LAYOUT_DENSE),
+    CONSTANT(LAYOUT_SPARSE),
+    CONSTANT(MAX_CHANNELS),
+    CONSTANT(MAX_OUTPUTS),
+    CONSTANT(QUERY_AS_BOUNDARIES),
+    CONSTANT(QUERY_AS_IDS),
+    CONSTANT(QUERY_AS_SIZES),
 };
 
 // Such a failure may be the data's (a newer format) or the process's (no GPU).

@@ -53,6 +53,7 @@ static bool read_list(operation_call *call, const operation_field *field, PyObje
 static bool read_field(operation_call *call, const operation_field *field, PyObject *value,
                        list_room *room) {
     const rowbin_array *array = NULL;
+    handle grower;
     switch (field->kind) {
     case FIELD_ARRAY:
     case FIELD_RESULT:
@@ -67,6 +68,11 @@ static bool read_field(operation_call *call, const operation_field *field, PyObj
         }
         break;
     case FIELD_FLOAT64: operation_set_float(call, field, PyFloat_AsDouble(value)); break;
+    case FIELD_GROWER:
+        as_grower(value, &grower);
+        call->grower = grower.object;
+        break;
+    case FIELD_SUM_ACROSS: operation_set_sum_across(call, field, sum_in_python, value); break;
     default: return read_list(call, field, value, room);
     }
     return !PyErr_Occurred();
@@ -119,6 +125,7 @@ static const char *const KIND_NAMES[] = {
     [FIELD_ARRAY] = "array",       [FIELD_RESULT] = "result",       [FIELD_FLAG] = "flag",
     [FIELD_INT32] = "integer",     [FIELD_INT64] = "integer",       [FIELD_FLOAT64] = "float",
     [FIELD_ARRAY_LIST] = "arrays", [FIELD_INT32_LIST] = "integers", [FIELD_FLOAT64_LIST] = "floats",
+    [FIELD_GROWER] = "handle",     [FIELD_SUM_ACROSS] = "callback",
 };
 
 // (operation, field, kind) for the whole table.

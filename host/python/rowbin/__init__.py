@@ -1,4 +1,4 @@
-"""Row-wise bins, exact histograms, metadata and is-max for NumPy, PyTorch, CuPy and JAX."""
+"""LightGBM's trees as array operations, for NumPy, PyTorch, CuPy and JAX."""
 
 from ._array import Array
 from ._binner import Binner
@@ -6,10 +6,13 @@ from ._bins import Bins, histogram_bound
 from ._core import RELEASE, StateError
 from ._devices import Backend, backends
 from ._files import Staged, load, stage
+from ._forest import Forest
+from ._grower import Grower
 from ._is_max import argmax, fill_is_max, is_max
 from ._metadata import Metadata
 from ._operations import OPERATIONS as _OPERATIONS
 from ._ranking import best_first, lambdarank, ndcg
+from ._trees import Splits, Tree, stack
 
 __version__ = RELEASE
 
@@ -18,9 +21,13 @@ __all__ = [
     "Backend",
     "Binner",
     "Bins",
+    "Forest",
+    "Grower",
     "Metadata",
+    "Splits",
     "Staged",
     "StateError",
+    "Tree",
     "argmax",
     "backends",
     "best_first",
@@ -30,6 +37,7 @@ __all__ = [
     "lambdarank",
     "load",
     "ndcg",
+    "stack",
     "stage",
 ]
 

@@ -28,6 +28,15 @@ def optional_count(name: str, value: Any, *, most: int = _INT64_MAX) -> int:
     return 0 if value is None else integer(name, value, least=1, most=most)
 
 
+def real(name: str, value: Any, *, positive: bool = False) -> float:
+    """Say `positive` where C would take 0 for "default"."""
+    if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
+        raise TypeError(f"{name} is {value!r}, but must be a number")
+    if positive and not float(value) > 0:
+        raise ValueError(f"{name} is {value}, but must be above 0")
+    return float(value)
+
+
 def choice(name: str, value: str, choices: Mapping[str, _Value]) -> _Value:
     if value not in choices:
         raise ValueError(f"{name} is {value!r}, but must be one of {', '.join(map(repr, choices))}")

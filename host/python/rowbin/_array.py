@@ -112,6 +112,11 @@ def retyped(view: View, dtype: str) -> View:
     return view.recast(_dtypes.CODES[dtype], view.shape, view.strides)
 
 
+def rows_of(view: View, first: int, end: int) -> View:
+    offset = first * view.strides[0] * _item_bytes(view)
+    return view.recast(view.dtype, (end - first, *view.shape[1:]), view.strides, offset)
+
+
 def as_numpy(view: View) -> NDArray[Any]:
     """A host view's memory."""
     name = _dtypes.name_in(view)

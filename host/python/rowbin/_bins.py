@@ -1,5 +1,6 @@
 """`rowbin.Bins`, and the bound of its histograms."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ from ._calls import Compute, Ingest, indices
 from ._core import View
 from ._devices import DEVICES, Device, Handle
 from ._operations import Call, operation
-from ._runtimes import RUNTIMES
+from ._routing import Routing
+from ._runtimes import RUNTIMES, Runtime
 from ._stored import Stored
 
 
@@ -24,7 +26,7 @@ class _RowWise(NamedTuple):
     max_bins: int
 
 
-class Bins(Stored):
+class Bins(Stored, Routing):
     """Binned features, row by row. Immutable; `Binner.transform` makes them.
 
     Feature f owns the slots from `feature_offsets[f]` up to `feature_offsets[f + 1]`. The sparse
@@ -32,6 +34,7 @@ class Bins(Stored):
     """
 
     _data: _RowWise
+    _lenders: tuple[tuple[Runtime, View], ...] = ()  # whose streams borrowed arrays are ready on
     _rebuild = staticmethod(_core.bins_from_state)
 
     def __init__(self) -> None:
@@ -78,11 +81,14 @@ class Bins(Stored):
     ) -> Self:
         """Wraps another Bins' arrays, now held by a runtime, with no copy, check or wait.
 
-        The result serves `histogram` and `lookup`, on the stream where the arrays are ready.
+        The result serves compute calls, each of which follows that runtime's current stream.
         """
+        lenders: dict[Runtime, View] = {}
 
         def view(name: str, array: Any) -> View:
-            return RUNTIMES[type(array)].view(name, array)
+            runtime = RUNTIMES[type(array)]
+            lenders[runtime] = runtime.view(name, array)
+            return lenders[runtime]
 
         borrowed = cls.__new__(cls)
         borrowed._data = _RowWise(
@@ -93,6 +99,7 @@ class Bins(Stored):
             integer("slots", slots),
             integer("max_bins", max_bins),
         )
+        borrowed._lenders = tuple(lenders.items())
         borrowed._device = DEVICES[borrowed._data.values.ordinal]
         borrowed._handle = _core.bins_borrow(borrowed._device.context, borrowed._data)
         return borrowed
@@ -200,8 +207,10 @@ class Bins(Stored):
     @operation
     def histogram(
         bins,
-        values: Any,
+        values: Any = None,
         *,
+        channels: Sequence[Any] | None = None,
+        features: Any = None,
         rows: Any = None,
         node_offsets: Any = None,
         node_ids: Any = None,
@@ -220,28 +229,35 @@ class Bins(Stored):
         id per row (-1 skips it). `nodes` defaults to the largest id plus one, which costs a wait
         for the device. `counts` appends a channel of row counts. `bound`, a number or one per
         channel, and `total_rows` fix how values are rounded: shards pass global ones. `dtype` may
-        be float32.
+        be float32. `channels` lists vectors in place of `values`, which spares stacking them.
+        Features that the bool mask `features` leaves out cost no time, and are zero.
         """
-        call = _through(values, bins, unchecked=unchecked)
-        values = call.floats("values", values)
-        channels = _shapes.channels(values)
+        call = _through(_shapes.first_values(values, channels), bins, unchecked=unchecked)
+        if channels is None:
+            values = call.floats("values", values)
+        else:
+            channels = [call.floats(f"channels[{at}]", one) for at, one in enumerate(channels)]
+        width = _shapes.channels(values) if channels is None else len(channels)
+        features = None if features is None else call.input("features", features)
         rows = call.indices("rows", rows)
         offsets = call.indices("node_offsets", node_offsets)
         ids = call.indices("node_ids", node_ids)
-        bound = call.each("bound", bound, channels)
+        bound = call.each("bound", bound, width)
         if total_rows is not None:
             total_rows = call.integer("total_rows", total_rows, least=1)
         if nodes is not None:
             nodes = call.integer("nodes", nodes, least=0)
         elif out is None:
             nodes = _count_nodes(call, offsets, ids, node_ids)
-        shape = 0 if nodes is None else nodes, bins.slots, channels + (1 if counts else 0)
+        shape = 0 if nodes is None else nodes, bins.slots, width + (1 if counts else 0)
         sums = call.output(shape, "float64", dtype, out)
         if out is not None and nodes is not None and sums.shape[:1] != (nodes,):
             raise ValueError(f"nodes is {nodes}, but out has shape {list(sums.shape)}")
         return call.run(
             "histogram",
             values=values,
+            channels=channels,
+            features=features,
             rows=rows,
             node_offsets=offsets,
             node_ids=ids,

@@ -1,15 +1,16 @@
 """From the user's arrays to the device, stream and views of one call."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core, _dtypes
 from ._arguments import integer
 from ._array import Array, copy_to, to_host, view_of_numpy
 from ._core import View
-from ._devices import DEVICES, HOST, Device, resolve
+from ._devices import DEVICES, HOST, Device, Handle, PerDevice, resolve
 from ._runtimes import RUNTIMES, Runtime, runtime_without_arrays, to_numpy
 
 _NO_ARRAYS = (type(None), int, float, list, tuple, range, np.generic)
@@ -36,6 +37,16 @@ def indices(name: str, given: Any) -> Any:
         return given
     array = to_numpy(name, given)
     return array if array.size else array.astype(np.int64)
+
+
+def narrowed(name: str, array: NDArray[Any], dtype: str = "int32") -> NDArray[Any]:
+    """A copy of integers, with none changed."""
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"{name} is {array.dtype}, but must hold integers")
+    copy = array.astype(dtype)
+    if (lost := array[copy != array]).size:
+        raise ValueError(f"{name} has {lost[0]}, which does not fit {dtype}")
+    return copy
 
 
 class _Call:
@@ -88,7 +99,7 @@ class Compute(_Call):
     """The eager `Call`, which enqueues work on one device."""
 
     _own: tuple[int, ...] = ()  # the results that we made in our own memory
-    is_eager = True
+    is_eager: ClassVar[bool] = True
     integer = staticmethod(integer)
 
     def __init__(
@@ -129,6 +140,12 @@ class Compute(_Call):
         if given is None:
             return None
         return self.input(name, given) if is_array(given) else self._upload(indices(name, given))
+
+    def int32s(self, name: str, given: Any) -> View:
+        if not is_array(given):
+            return self._upload(narrowed(name, indices(name, given)))
+        is_wide = type(given) is np.ndarray and given.dtype != np.int32
+        return self.input(name, narrowed(name, given) if is_wide else given)
 
     def floats(self, name: str, given: Any) -> View:
         if is_array(given):
@@ -182,9 +199,16 @@ class Compute(_Call):
         runtime = RUNTIMES[type(given)]
         return self._join(runtime, given, runtime.writable_view(name, given))
 
+    def handle(self, native: PerDevice) -> Handle:
+        return native.on(self.device)
+
     def run(self, operation: str, /, **fields: Any) -> Any:
         fields["unchecked"] = self._unchecked
-        bins = None if self._bins is None else self._bins._handle
+        bins = None
+        if self._bins is not None:
+            bins = self._bins._handle
+            for runtime, view in self._bins._lenders:
+                self._order_after(runtime, view)
         context, stream = self.device.context, self._stream or 0
         _core.run(operation, context, stream, bins, fields)
         if self._must_wait and self.device.ordinal != HOST:

@@ -3,17 +3,20 @@
 import functools
 import os
 import re
+import weakref
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, NewType
+from typing import ClassVar, NamedTuple, NewType
 
 from . import _core
+from ._locks import forkable_lock
 
 LIBRARY_DIR = Path(_core.__file__).parent / "lib"
 HOST = -1  # the ordinal of the CPU
 
 # Capsules, each of which destroys its object.
 Context = NewType("Context", object)
-Handle = NewType("Handle", object)  # metadata, a binner or bins
+Handle = NewType("Handle", object)  # metadata, a binner, bins or a grower
 
 
 class Backend(NamedTuple):
@@ -54,6 +57,28 @@ class _OpenedOnDemand(dict[int, Device]):
 
 
 DEVICES = _OpenedOnDemand()
+_naming = forkable_lock()
+
+
+class PerDevice:
+    """An object of the plugin's that each device needs its own of, made there on first use.
+
+    A compiled program names it by `key`, which is a hash of its contents.
+    """
+
+    live: ClassVar[weakref.WeakValueDictionary[int, "PerDevice"]] = weakref.WeakValueDictionary()
+
+    def __init__(self, key: int, create: Callable[[Device], Handle]) -> None:
+        self.key, self._create = key, create
+        self._handles: dict[Device, Handle] = {}
+
+    @classmethod
+    def named(cls, key: int, create: Callable[[Device], Handle]) -> "PerDevice":
+        with _naming:
+            return cls.live.setdefault(key, cls(key, create))
+
+    def on(self, device: Device) -> Handle:
+        return self._handles.get(device) or self._handles.setdefault(device, self._create(device))
 
 
 @functools.cache

@@ -1,10 +1,28 @@
 """A feature matrix, dense or sparse, as the plugin takes it."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from ._calls import Ingest
 from ._core import View
 from ._runtimes import RUNTIMES, Torch
+
+
+@dataclass
+class Csr:
+    """As much of SciPy's CSR as a binner reads, since SciPy is optional."""
+
+    data: Any
+    indices: Any
+    indptr: Any
+    shape: tuple[int, int]
+
+    @property
+    def nnz(self) -> int:
+        return len(self.data)
+
+    def tocsr(self) -> Self:
+        return self
 
 
 def ingest_features(
@@ -13,7 +31,7 @@ def ingest_features(
     """The call, and (values, row_ptr, columns, features)."""
     if x is None:
         raise TypeError("X is None, but must be a matrix")
-    parts = _csr_parts(x)
+    parts = csr_parts(x)
     if parts is None:
         call = Ingest(device, X=x)
         return call, (call.views[0], None, None, 0)
@@ -22,7 +40,7 @@ def ingest_features(
     return call, (values, row_ptr, columns, x.shape[1])
 
 
-def _csr_parts(x: Any) -> tuple[Any, Any, Any] | None:
+def csr_parts(x: Any) -> tuple[Any, Any, Any] | None:
     runtime = RUNTIMES[type(x)]
     sparse_tensor = isinstance(runtime, Torch) and x.layout is not runtime.torch.strided
     if not (sparse_tensor or hasattr(x, "tocsr")):

@@ -1,9 +1,10 @@
 """`rowbin.stage`, `rowbin.load` and what they give."""
 
+import contextlib
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from ._devices import DEVICES, HOST, resolve
 from ._metadata import Metadata
 from ._stored import ingest_state
 
-_Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+FilePath: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _COLUMN_LISTS = ("ignore", "categorical")
 
 
@@ -47,7 +48,7 @@ class Staged:
         """A hash of the arrays, as `rowbin stage` prints it. Names do not count."""
         return self._digest_and_save()
 
-    def save(self, path: _Path) -> None:
+    def save(self, path: FilePath) -> None:
         """Writes one safetensors file. An old one stays whole until the new one is on disk."""
         self._digest_and_save(os.fsencode(path))
 
@@ -81,7 +82,7 @@ def _reader_of(file: IO[Any], options: dict[str, Any]) -> Callable[[int], bytes]
 
 
 def stage(
-    path: _Path | IO[bytes] | IO[str],
+    path: FilePath | IO[bytes] | IO[str],
     *,
     like: Staged | Binner | None = None,
     device: object = "auto",
@@ -155,15 +156,16 @@ def _check_digests(header: dict[str, str], arrays: dict[str, Any]) -> None:
             )
 
 
-def load(path: _Path, device: object = "auto") -> Staged:
-    """Opens and checks a file that `Staged.save` or `rowbin stage -o` wrote."""
+@contextlib.contextmanager
+def opened(path: FilePath) -> Iterator[dict[str, Any]]:
+    """The checked arrays of a saved file. What the block refuses is blamed on the file."""
     try:
         import safetensors
     except ImportError as missing:
         raise ImportError(
             "rowbin.load needs safetensors, from the extra rowbin[files]"
         ) from missing
-    name, target = os.fsdecode(path), resolve(device).name
+    name = os.fsdecode(path)
     open(name, "rb").close()  # noqa: PTH123 - for the system's own error, which safetensors rewords
     try:
         with safetensors.safe_open(name, framework="numpy") as file:
@@ -171,12 +173,21 @@ def load(path: _Path, device: object = "auto") -> Staged:
             _check_format(header)
             arrays = {key: _tensor_of(file, key) for key in file.keys()}  # noqa: SIM118
         _check_digests(header, arrays)
+        yield arrays
+    except safetensors.SafetensorError as fault:
+        raise ValueError(f"{name}: this is not a whole safetensors file ({fault})") from None
+    except (TypeError, ValueError) as fault:
+        raise ValueError(f"{name}: {fault}") from None
+
+
+def load(path: FilePath, device: object = "auto") -> Staged:
+    """Opens and checks a file that `Staged.save` or `rowbin stage -o` wrote."""
+    target = resolve(device).name
+    with opened(path) as arrays:
+        if "forest_version" in arrays:
+            raise ValueError("it is a forest: open it with rowbin.Forest.load")
         return Staged(
             Binner.from_state(arrays),
             Bins.from_state(arrays, device=target),
             Metadata.from_state(arrays, device=target),
         )
-    except safetensors.SafetensorError as fault:
-        raise ValueError(f"{name}: this is not a whole safetensors file ({fault})") from None
-    except (TypeError, ValueError) as fault:
-        raise ValueError(f"{name}: {fault}") from None

@@ -33,6 +33,10 @@ def _columns(frame: Any) -> dict[str, Any]:
     return columns
 
 
+def rows_of(frame: Any, first: int, end: int) -> Any:
+    return _narwhals().from_native(frame, eager_only=True)[first:end].to_native()
+
+
 def _is_text(column: Any) -> bool:
     nw = _narwhals()
     return column.dtype in (nw.String, nw.Categorical, nw.Enum)

@@ -7,7 +7,9 @@ the function, so it should hold only plain Python, and look at nothing of an arr
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from ._devices import PerDevice
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -30,9 +32,7 @@ def signature_without(function: Callable[..., Any], *names: str) -> inspect.Sign
 class Call(Protocol):
     """Turns a user's arguments into the fields of an entry in host/operations/table.c."""
 
-    @property
-    def is_eager(self) -> bool:
-        """Whether a result's shape may depend on contents."""
+    is_eager: ClassVar[bool]  # whether a result's shape may depend on contents
 
     @property
     def index_dtype(self) -> str: ...
@@ -48,13 +48,16 @@ class Call(Protocol):
     @staticmethod
     def is_array(given: Any) -> bool: ...
 
-    def integer(self, name: str, given: Any, *, least: int = ...) -> int:
+    def integer(self, name: str, given: Any, *, least: int = ..., most: int = ...) -> int:
         """An int64, which a compiler may keep as a symbol."""
 
     def input(self, name: str, given: Any) -> Any: ...
 
     def indices(self, name: str, given: Any) -> Any:
         """An optional input of integers."""
+
+    def int32s(self, name: str, given: Any) -> Any:
+        """An input of int32, to which an eager call narrows lists and NumPy's integers."""
 
     def floats(self, name: str, given: Any) -> Any:
         """An input where lists stand for float32."""
@@ -70,6 +73,9 @@ class Call(Protocol):
 
     def updated(self, name: str, given: Any) -> Any:
         """An array that is written in place, which only an eager call can do."""
+
+    def handle(self, native: PerDevice) -> Any:
+        """The object on the call's device. Ask once the inputs are in."""
 
     def run(self, operation: str, /, **fields: Any) -> Any:
         """The result, or a tuple of them in the order declared. A field of None is left out.

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.exceptions import AxisError
 
 from ._arguments import INT32_MAX, integer
-from ._core import MAX_CHANNELS
+from ._core import MAX_CHANNELS, MAX_OUTPUTS
 
 
 def reduced_axes(rank: int, axis: Any, offsets: Any) -> list[int] | None:
@@ -51,3 +51,21 @@ def channels(values: Any) -> int:
     """How many to allocate for: none where the plugin is about to refuse that many."""
     count: int = values.shape[1] if len(values.shape) == 2 else 1
     return count if count <= MAX_CHANNELS else 0
+
+
+def outputs(last_axes: Sequence[int]) -> tuple[int, ...]:
+    """The axis of vector leaves, if there is one that the plugin will not refuse."""
+    return (last_axes[0],) if len(last_axes) == 1 and last_axes[0] <= MAX_OUTPUTS else ()
+
+
+def first_values(values: Any, channels: Any) -> Any:
+    """Of a histogram, which takes one or the other."""
+    if (values is None) == (channels is None):
+        raise TypeError("a histogram takes either values or channels")
+    if channels is None:
+        return values
+    if not isinstance(channels, (list, tuple)):
+        raise TypeError(f"channels is a {type(channels).__name__}, but must be a list of vectors")
+    if not 1 <= len(channels) <= MAX_CHANNELS:
+        raise ValueError(f"channels lists {len(channels)} vectors, but takes 1 to {MAX_CHANNELS}")
+    return channels[0]

@@ -1,8 +1,7 @@
 """Rows picked from feature matrices of any kind, and joined into one in host memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,25 +10,8 @@ from ._array import Array
 from ._binner import Binner
 from ._core import View
 from ._devices import HOST
-from ._features import ingest_features
+from ._features import Csr, ingest_features
 from ._names import running_total
-
-
-@dataclass
-class _Csr:
-    """As much of SciPy's CSR as `Binner.fit` reads, since SciPy is optional."""
-
-    data: NDArray[Any]
-    indices: NDArray[Any]
-    indptr: NDArray[np.int64]
-    shape: tuple[int, int]
-
-    @property
-    def nnz(self) -> int:
-        return len(self.data)
-
-    def tocsr(self) -> Self:
-        return self
 
 
 def _on_host(x: Any) -> list[NDArray[Any]]:
@@ -52,7 +34,7 @@ class Shard:
             # joined sample. One bin a feature makes a transform nothing but a check.
             Binner.from_edges([()] * features).transform(x, layout="sparse")
 
-    def pick(self, rows: NDArray[np.int64]) -> NDArray[Any] | _Csr:
+    def pick(self, rows: NDArray[np.int64]) -> NDArray[Any] | Csr:
         if not self._is_sparse:
             if self._on_gpu and hasattr(self._x, "__getitem__"):
                 return _on_host(self._x[rows])[0]
@@ -61,19 +43,19 @@ class Shard:
         starts, ends = row_ptr[rows].astype(np.int64), row_ptr[rows + 1].astype(np.int64)
         picked_ptr = np.r_[0, np.cumsum(ends - starts)]
         entries = np.repeat(starts - picked_ptr[:-1], ends - starts) + np.arange(picked_ptr[-1])
-        return _Csr(values[entries], columns[entries], picked_ptr, (len(rows), self.shape[1]))
+        return Csr(values[entries], columns[entries], picked_ptr, (len(rows), self.shape[1]))
 
 
-def join(picks: Sequence[NDArray[Any] | _Csr]) -> NDArray[Any] | _Csr:
+def join(picks: Sequence[NDArray[Any] | Csr]) -> NDArray[Any] | Csr:
     """An empty pick has no say in the layout or the dtype."""
     picks = [pick for pick in picks if pick.shape[0]] or picks[:1]
-    sparse = [pick for pick in picks if isinstance(pick, _Csr)]
+    sparse = [pick for pick in picks if isinstance(pick, Csr)]
     if not sparse:
         return np.concatenate([pick for pick in picks if isinstance(pick, np.ndarray)])
     if len(sparse) < len(picks):
         raise TypeError("X is sparse on some ranks and dense on others")
     lengths = np.concatenate([np.diff(pick.indptr) for pick in sparse])
-    return _Csr(
+    return Csr(
         np.concatenate([pick.data for pick in sparse]),
         np.concatenate([pick.indices for pick in sparse]),
         running_total(lengths.tolist()),

@@ -11,10 +11,13 @@ import torch
 from torch import Tensor
 
 from ._calls import Compute
+from ._devices import DEVICES, Handle, PerDevice
 from ._runtimes import RUNTIMES
 from ._traced import FIELDS, TracedCall, operations_through
 
 _LIBRARY = torch.library.Library("rowbin", "DEF")
+
+_CAPTURED: set[PerDevice] = set()  # for good, as nothing says when a CUDA graph is dropped
 
 _SCHEMAS = {
     "array": "Tensor? {0}=None",
@@ -22,6 +25,7 @@ _SCHEMAS = {
     "result": "SymInt[]? {0}_shape=None, ScalarType? {0}_dtype=None",
     "flag": "bool? {0}=None",
     "integer": "SymInt? {0}=None",
+    "handle": "SymInt? {0}=None",
     "integers": "int[]? {0}=None",
     "float": "float? {0}=None",
     "floats": "float[]? {0}=None",
@@ -65,6 +69,14 @@ def _fake(operation: str, *arguments: Any) -> list[Tensor]:
     return list(_unpack(operation, arguments)[2].values())
 
 
+def _handle(key: int, lead: Tensor) -> Handle:
+    if (native := PerDevice.live.get(key)) is None:
+        raise ValueError("this graph was made with a grower that is gone: make an equal one first")
+    if lead.is_cuda and torch.cuda.is_current_stream_capturing():
+        _CAPTURED.add(native)
+    return native.on(DEVICES[lead.get_device()])
+
+
 def _run(operation: str, *arguments: Any) -> list[Tensor]:
     lead, fields, results = _unpack(operation, arguments)
     call = Compute(lead, unchecked=fields.pop("unchecked", False))
@@ -73,6 +85,8 @@ def _run(operation: str, *arguments: Any) -> list[Tensor]:
             fields[name] = call.input(name, value)
         elif FIELDS[operation][name] == "arrays":
             fields[name] = [call.input(name, tensor) for tensor in value]
+        elif FIELDS[operation][name] == "handle":
+            fields[name] = _handle(value, lead)
     for name, tensor in results.items():
         fields[name] = RUNTIMES[Tensor].view_of_new(tensor)
     call.run(operation, **fields)
@@ -124,7 +138,11 @@ class TorchCall(TracedCall):
         return isinstance(given, Tensor)
 
     def integer(self, name: str, given: Any, **limits: int) -> int:
-        if isinstance(given, (int, torch.SymInt)) and (not limits or given >= limits["least"]):
+        if (
+            isinstance(given, (int, torch.SymInt))
+            and ("least" not in limits or given >= limits["least"])
+            and ("most" not in limits or given <= limits["most"])
+        ):
             return given  # converting it would pin a symbol to its present value
         return super().integer(name, given, **limits)
 

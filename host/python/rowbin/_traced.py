@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from . import _core
 from ._arguments import INT32_MAX, integer
 from ._array import Array
 from ._bins import Bins
+from ._devices import PerDevice
 from ._operations import OPERATIONS, signature_without
 
 # The kind of each field of each entry in host/operations/table.c.
 FIELDS: dict[str, dict[str, str]] = {}
 for _operation, _field, _kind in _core.list_fields():
-    FIELDS.setdefault(_operation, {})[_field] = _kind
+    if _kind != "callback":
+        FIELDS.setdefault(_operation, {})[_field] = _kind
 
 ArrayT = TypeVar("ArrayT")
 
@@ -73,7 +75,7 @@ class TracedCall:
     """Most of a `Call` that becomes one node of a compiler's graph."""
 
     module: str
-    is_eager = False
+    is_eager: ClassVar[bool] = False
     index_dtype: str
 
     def __init__(
@@ -101,6 +103,9 @@ class TracedCall:
     def indices(self, name: str, given: Any) -> Any:
         return None if given is None else self.input(name, given)
 
+    def int32s(self, name: str, given: Any) -> Any:
+        return self.input(name, given)
+
     def floats(self, name: str, given: Any) -> Any:
         return self.input(name, given)
 
@@ -115,6 +120,9 @@ class TracedCall:
 
     def updated(self, name: str, given: Any) -> Any:
         raise TypeError(f"{self.module} writes to no array in place, so it takes no {name}=")
+
+    def handle(self, native: PerDevice) -> int:
+        return native.key
 
     def run(self, operation: str, /, **given: Any) -> Any:
         given["unchecked"] = self.unchecked

@@ -11,33 +11,43 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import _devices, _dtypes
+from . import _core, _devices, _dtypes
 from ._calls import is_array
-from ._runtimes import Jax
+from ._runtimes import RUNTIMES, CuPy, Jax, Torch, wait_for
 from ._traced import FIELDS, BinArrays, Result, TracedCall, require_arrays
 
 ffi = importlib.import_module("jax.ffi" if jax.__version_info__ >= (0, 5) else "jax.extend.ffi")
 
 JAX = Jax()
+_SERVED: list[_devices.Device] = []
 
 _ATTRIBUTES: dict[str, Any] = {
     "flag": lambda flag: np.int64(bool(flag)),
     "integer": np.int64,
+    "handle": np.int64,
     "float": np.float64,
     "integers": functools.partial(np.array, dtype=np.int32),
     "floats": functools.partial(np.array, dtype=np.float64),
 }
 
 
-def _serve(platform: str, devices: Sequence[str]) -> None:
+@functools.cache
+def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(str(_devices.LIBRARY_DIR / "librowbin_xla.so"))
-    attach = library.rowbin_xla_attach
+    attach, lend = library.rowbin_xla_attach, library.rowbin_xla_lend
     attach.argtypes = [ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p]
-    attach.restype = ctypes.c_bool
+    lend.argtypes = [ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p]
+    attach.restype = lend.restype = ctypes.c_bool
+    return library
+
+
+def _serve(platform: str, devices: Sequence[str]) -> None:
+    attach = _library().rowbin_xla_attach
     for device in map(_devices.resolve, devices):
         if not attach(device.ordinal, device.table_address, device.context_address):
             raise RuntimeError(f"{device.name} is past the last GPU that the handlers can serve")
-    handler = ffi.pycapsule(library[f"rowbin_xla_{platform.lower()}"])
+        _SERVED.append(device)
+    handler = ffi.pycapsule(_library()[f"rowbin_xla_{platform.lower()}"])
     for operation in FIELDS:
         ffi.register_ffi_target(f"rowbin_{operation}", handler, platform=platform)
 
@@ -54,8 +64,25 @@ def _register() -> None:
             warnings.warn(f"rowbin.jax works on the CPU alone: {error}", stacklevel=2)
 
 
+@functools.cache
+def _lend(native: _devices.PerDevice) -> None:
+    """To every device, and for good: nothing says where a program runs, or when it is dropped."""
+    _register()
+    for device in _SERVED:
+        address = _core.grower_address(native.on(device))
+        if not _library().rowbin_xla_lend(native.key, device.context_address, address):
+            raise MemoryError
+
+
 def _is_traced(arrays: Sequence[jax.Array]) -> bool:
     return any(isinstance(array, jax.core.Tracer) for array in arrays)
+
+
+def _ready(name: str, given: Any) -> Any:
+    """JAX takes torch's and CuPy's arrays with no regard for their streams."""
+    if isinstance(runtime := RUNTIMES[type(given)], Torch | CuPy):
+        wait_for(runtime, runtime.view(name, given).ordinal)
+    return given
 
 
 def _result_type(operands: Sequence[jax.Array], result: Result) -> Any:
@@ -93,12 +120,12 @@ class XlaCall(TracedCall):
         self.index_dtype = JAX.index_dtype()
 
     def input(self, name: str, given: Any) -> jax.Array:
-        return jnp.asarray(given)
+        return jnp.asarray(_ready(name, given))
 
     def each(self, name: str, given: Any, count: int) -> jax.Array | None:
         if given is None:
             return None
-        array = jnp.asarray(given, np.float32)
+        array = jnp.asarray(_ready(name, given), np.float32)
         return jnp.broadcast_to(array, array.shape or (count,))
 
     def output(self, shape: Any, default: Any, dtype: Any = None, out: Any = None) -> Any:
@@ -107,6 +134,10 @@ class XlaCall(TracedCall):
             JAX.require_kept(name)
             default = _dtypes.numpy_dtype(name)
         return super().output(shape, default, None, out)
+
+    def handle(self, native: _devices.PerDevice) -> int:
+        _lend(native)
+        return native.key
 
     def last_of(self, vector: jax.Array) -> int | None:
         return None if _is_traced([vector]) else int(vector[-1])
@@ -122,7 +153,7 @@ class XlaCall(TracedCall):
                 results[name] = value
             elif kind == "array":
                 attributes[name] = np.int64(len(arrays))
-                arrays.append(value)
+                arrays.append(_ready(name, value))
             elif kind == "arrays":
                 attributes[name] = _ATTRIBUTES["integers"]([len(arrays), len(value)])
                 arrays += value

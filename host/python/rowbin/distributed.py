@@ -1,11 +1,12 @@
-"""One binner and exact histograms from rows that are sharded over a `torch.distributed` group.
+"""One binner, exact histograms and trees from rows sharded over a `torch.distributed` group.
 
 The data set is the ranks' shards in rank order. Every rank makes the same calls, and what fails on
 one rank raises on all.
 """
 
 import contextlib
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -13,14 +14,21 @@ import torch
 import torch.distributed as dist
 
 from . import _dtypes, _frames
+from ._arguments import integer, optional_count
 from ._array import Array
 from ._binner import Binner
 from ._bins import Bins, histogram_bound
+from ._calls import Compute
+from ._core import View
+from ._destination import on_host
+from ._devices import HOST
+from ._grower import Grower
 from ._names import Names
 from ._runtimes import RUNTIMES, Jax, wait_for
 from ._shard import Shard, join
+from ._trees import Tree, require_kind
 
-__all__ = ["fit", "histogram", "together"]
+__all__ = ["fit", "grow", "histogram", "together"]
 
 _Value = TypeVar("_Value")
 
@@ -154,6 +162,7 @@ def histogram(
     values: Any,
     *,
     group: dist.ProcessGroup | None = None,
+    features: Any = None,
     rows: Any = None,
     node_offsets: Any = None,
     node_ids: Any = None,
@@ -179,6 +188,7 @@ def histogram(
             raise ValueError("node_ids needs nodes=, as a shard may lack the last node")
         sums = bins.histogram(
             _outside_jax(values, wanted, ordinal),
+            features=features,
             rows=rows,
             node_offsets=node_offsets,
             node_ids=node_ids,
@@ -193,8 +203,110 @@ def histogram(
             result = RUNTIMES[type(sums)].empty(tuple(sums.shape), wanted, ordinal)
         if not unchecked:
             limits = bound.tolist() if hasattr(bound, "tolist") else bound
-            summed.mine = tuple(sums.shape), limits, total_rows
+            mask = () if features is None else (on_host("features", features).tolist(),)
+            summed.mine = tuple(sums.shape), limits, total_rows, *mask
     if not unchecked:
-        _agreed("the histogram's shape, bound or total_rows", summed.everyones)
+        _agreed("the histogram's shape, bound, total_rows or features", summed.everyones)
     _all_reduce(sums, result, ordinal, group)
     return RUNTIMES[type(values)].result(result)
+
+
+def _bounds_of_shard(gradients: Any, hessians: Any) -> list[float]:
+    """Each output's gradients', then each one's hessians'."""
+
+    def measured(name: str, values: Any) -> Any:
+        try:
+            return on_host(name, histogram_bound(values))
+        except (TypeError, ValueError) as error:
+            raise type(error)(str(error).replace("values", name, 1)) from None
+
+    first = measured("gradients", gradients)
+    second = 1.0 if hessians is None else measured("hessians", hessians)
+    return [*first.tolist(), *np.resize(second, len(first)).tolist()]
+
+
+def _as_current(ordinal: int, stream: int) -> contextlib.AbstractContextManager[object]:
+    """Makes any runtime's stream torch's current one, which collectives keep order with."""
+    if ordinal == HOST:
+        return contextlib.nullcontext()
+    cuda = torch.cuda
+    chosen = cuda.ExternalStream(stream, ordinal) if stream else cuda.default_stream(ordinal)
+    current: contextlib.AbstractContextManager[object] = cuda.stream(chosen)
+    return current
+
+
+def _grow_in_step(grow: Callable[..., _Value], group: dist.ProcessGroup | None) -> _Value:
+    """A rank that fails says so in place of the first sum, or after the last."""
+    has_begun = is_summing = False
+
+    def sum_across(view: View, stream: int) -> None:
+        nonlocal has_begun, is_summing
+        is_summing = True
+        if not has_begun:
+            with _Step(group):
+                has_begun = True
+        with _as_current(view.ordinal, stream):
+            dist.all_reduce(torch.from_dlpack(Array(view)), group=group)
+        is_summing = False
+
+    class Summing(Compute):
+        def run(self, operation: str, /, **fields: Any) -> Any:
+            return super().run(operation, **fields, sum_across=sum_across)
+
+    try:
+        grown = grow(_through=Summing)
+    except Exception as error:
+        if not is_summing:
+            with _Step(group):
+                if "another shard" not in str(error):  # whose own message says more
+                    raise
+        raise
+    with _Step(group):
+        return grown
+
+
+def grow(
+    grower: Grower,
+    bins: Bins,
+    gradients: Any,
+    hessians: Any = None,
+    *,
+    group: dist.ProcessGroup | None = None,
+    features: Any = None,
+    seed: int = 0,
+    bound: Any = None,
+    total_rows: int | None = None,
+    histogram_bytes: int | None = None,
+    **options: Any,
+) -> tuple[Tree, Any]:
+    """The tree that `Grower.grow` gives for all ranks' rows, and the leaves of this rank's.
+
+    `rows` and `scores` are the shard's own. The smallest `histogram_bytes` given serves all.
+    """
+    with _Step(group) as described:
+        require_kind("grower", grower, Grower)
+        require_kind("bins", bins, Bins)
+        common = {
+            "their growers": (hash(grower), repr(grower)),
+            "their outputs": list(np.shape(gradients)[1:]),
+            "features": None if features is None else on_host("features", features).tolist(),
+            "seed": integer("seed", seed, most=2**64 - 1),
+            "bound": None if bound is None else on_host("bound", bound).tolist(),
+            "total_rows": optional_count("total_rows", total_rows),
+        }
+        bounds = _bounds_of_shard(gradients, hessians) if bound is None else []
+        cap = optional_count("histogram_bytes", histogram_bytes)
+        described.mine = common, bounds, bins.shape[0], cap
+    commons, all_bounds, rows, caps = zip(*described.everyones, strict=True)
+    for what in common:
+        _agreed(what, [theirs[what] for theirs in commons])
+    options |= {
+        "features": features,
+        "seed": seed,
+        "bound": np.max(all_bounds, axis=0).tolist() if bound is None else bound,
+        "total_rows": total_rows or max(sum(rows), 1),
+        "histogram_bytes": min(filter(None, caps), default=None),
+    }
+    return _grow_in_step(
+        functools.partial(grower.grow, bins, gradients, hessians, **options), group
+    )

@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 
 from . import _traced
 from ._bins import Bins
+from ._grower import Grower
 from ._is_max import Axis
 from ._traced import BinArrays
 from ._xla import JAX, XlaCall, one_shard
@@ -33,6 +34,8 @@ jax.tree_util.register_dataclass(
     data_fields=["values", "row_ptr", "feature_offsets", "omitted_bins"],
     meta_fields=["slots", "max_bins"],
 )
+
+jax.tree_util.register_static(Grower)
 
 _with_gradient_of = jax.custom_jvp(lambda x, mask: mask)
 _with_gradient_of.defjvps(lambda tangent, mask, *_: tangent.astype(mask.dtype), None)
