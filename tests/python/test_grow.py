@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from arrays import assert_same, host, on
-from tree_cases import assert_same_growth, seeded
+from tree_cases import Case, assert_same_growth, seeded
 
 import rowbin
 
@@ -23,6 +23,20 @@ def test_trees_equal_the_reference(device, seed):
         for histogram_bytes in 1, 30_000, None:
             assert_same_growth(case.grow(device, layout, histogram_bytes=histogram_bytes), expected)
         assert_same_growth(case.grow(device, layout, unchecked=True), expected)
+
+
+@pytest.mark.parametrize(("outputs", "max_bin"), [((), 700), ((1,), 700), ((127,), 8)])
+def test_many_bins_categories_and_outputs(device, outputs, max_bin):
+    random = np.random.default_rng(0)
+    x = np.c_[random.normal(size=(2000, 2)), random.integers(0, max_bin // 2, 2000)]
+    x[::9, 0] = np.nan
+    binner = rowbin.Binner.fit(x, max_bin=max_bin, min_data_in_bin=1, categorical=[2])
+    grower = rowbin.Grower(binner, num_leaves=5, cat_smooth=2, max_cat_threshold=300)
+    gradients = np.float32(random.normal(size=(*outputs, 2000)) + np.sin(x[:, 2]) + x[:, 1]).T
+    case = Case(x, max_bin, [2], grower, {"gradients": gradients})
+    expected = case.expected()
+    for layout in "dense", "sparse":
+        assert_same_growth(case.grow(device, layout), expected)
 
 
 def test_the_cases_cover_every_option_and_kind_of_split():
@@ -206,7 +220,7 @@ def test_bad_options_are_named(twins):
     numbers = rowbin.Grower(binner).options.keys() - {"exact_counts", "monotone_constraints"}
     for name, value in (
         *((name, 0) for name in ZERO_IS_NO_DEFAULT),
-        *((name, bad) for name in numbers for bad in (-1, np.nan, "1")),
+        *((name, bad) for name in numbers for bad in (-1, np.nan, "1", np.ones(2))),
         *(("num_leaves", bad) for bad in (1, 131_073, 2**40, 2.5)),
         ("feature_fraction_bynode", 1.5),
         ("learning_rate", np.inf),

@@ -1,5 +1,7 @@
 """best_first, ndcg and lambdarank. tests/c holds them against their definitions."""
 
+import itertools
+
 import numpy as np
 import pytest
 from arrays import assert_same, host, on
@@ -62,7 +64,7 @@ def test_scores_as_far_apart_as_floats_can_be_give_finite_gradients(device):
 def test_a_query_does_not_depend_on_its_neighbours(device):
     scores, labels, offsets = queries([7, 0, 3000, 130, 1100])
     whole = rowbin.lambdarank(on(device, scores), on(device, labels), on(device, offsets))
-    for begin, end in zip(offsets[2:-1], offsets[3:], strict=True):
+    for begin, end in itertools.pairwise(offsets[2:]):
         part = on(device, scores[begin:end]), on(device, labels[begin:end]), [0, end - begin]
         for alone, among in zip(rowbin.lambdarank(*part), whole, strict=True):
             assert_same(alone, among[begin:end])

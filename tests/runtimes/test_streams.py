@@ -83,7 +83,7 @@ def test_an_output_is_ready_on_its_own_stream(bins, late, other):
     assert_ordered(lambda late, out: bins.lookup(late, rows, out=out, unchecked=True), late, other)
 
 
-@pytest.mark.parametrize(("late", "other"), PAIRS)
+@pytest.mark.parametrize(("late", "other"), [*PAIRS, ("torch", None), ("cupy", None)])
 def test_borrowed_bins_follow_their_own_runtime(late, other):
     binner = rowbin.Binner.from_edges([np.arange(SIDE)])
     owner = binner.transform([[0], [5]], layout="sparse", device="cuda")
@@ -91,9 +91,9 @@ def test_borrowed_bins_follow_their_own_runtime(late, other):
 
     def omitted_bin(late, rows):
         borrowed = rowbin.Bins.borrow(*arrays, late, slots=owner.slots, max_bins=owner.max_bins)
-        return borrowed.lookup(0, rows, unchecked=True)
+        return borrowed.lookup(0, rows, unchecked=True) if other else host(borrowed.to_dense())[0]
 
-    assert_ordered(omitted_bin, late, other)
+    assert_ordered(omitted_bin, late, other or "host")
 
 
 @pytest.mark.parametrize("late", ["torch", "cupy"])

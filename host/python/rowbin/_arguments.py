@@ -30,7 +30,7 @@ def optional_count(name: str, value: Any, *, most: int = _INT64_MAX) -> int:
 
 def real(name: str, value: Any, *, positive: bool = False) -> float:
     """Say `positive` where C would take 0 for "default"."""
-    if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
+    if not hasattr(value, "__float__") or getattr(value, "shape", ()) != ():
         raise TypeError(f"{name} is {value!r}, but must be a number")
     if positive and not float(value) > 0:
         raise ValueError(f"{name} is {value}, but must be above 0")

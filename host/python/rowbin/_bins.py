@@ -13,7 +13,7 @@ from ._core import View
 from ._devices import DEVICES, Device, Handle
 from ._operations import Call, operation
 from ._routing import Routing
-from ._runtimes import RUNTIMES, Runtime
+from ._runtimes import RUNTIMES, Runtime, wait_for
 from ._stored import Stored
 
 
@@ -185,6 +185,8 @@ class Bins(Stored, Routing):
     def to_dense(self) -> Array:
         """int32 [rows, features] of bin ids, as `lookup` gives them."""
         dense = _core.allocate(self._device.context, _dtypes.CODES["int32"], self.shape)
+        for runtime, view in self._lenders:
+            wait_for(runtime, view.ordinal)
         _core.bins_to_dense(self._handle, 0, dense)
         _core.synchronize(self._device.context, 0)
         return Array(dense)

@@ -33,6 +33,11 @@ def _columns(frame: Any) -> dict[str, Any]:
     return columns
 
 
+def shape_of(frame: Any) -> tuple[int, int]:
+    rows, columns = _narwhals().from_native(frame, eager_only=True).shape
+    return rows, columns
+
+
 def rows_of(frame: Any, first: int, end: int) -> Any:
     return _narwhals().from_native(frame, eager_only=True)[first:end].to_native()
 

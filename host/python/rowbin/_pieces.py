@@ -28,7 +28,7 @@ class Pieces:
             cells = len(self._csr[0]) // max(self.rows, 1)
             self._cut = self._sparse_rows
         elif _frames.is_frame(x):
-            self.rows, cells = x.shape
+            self.rows, cells = _frames.shape_of(x)
             self._cut = lambda first, end: _frames.rows_of(x, first, end)
         else:
             runtime = RUNTIMES[type(x)]
