@@ -35,13 +35,17 @@ RB_INLINE rb_lambda meet_tile(const rb_lambdas *job, rb_range rows, int64_t plac
     const double sigmoid = job->sigmoid;
     const size_t first = rb_max(place + 1 - tile->places.begin, 0) / WIDTH;
     const size_t end = rb_ceil_div(tile->places.end - tile->places.begin, WIDTH);
+    rb_reals odds[TILE_VECTORS];
+    for (size_t i = first; i < end; i++) {
+        odds[i] = rb_odds_of(leader, tile->followers[i], sigmoid);
+    }
     rb_reals gradients[LANE_VECTORS], hessians[LANE_VECTORS];
 #pragma GCC unroll 16
     for (int i = 0; i < LANE_VECTORS; i++) { // or it becomes a slow `rep stos`
         gradients[i] = hessians[i] = rb_all(0);
     }
     for (size_t i = first; i < end; i++) {
-        const rb_pair pair = rb_pair_of(leader, tile->followers[i], sigmoid, softens);
+        const rb_pair pair = rb_pair_of(leader, tile->followers[i], odds[i], softens);
         tile->sums[i].pull += pair.pull;
         tile->sums[i].curve += pair.curve;
         gradients[i % LANE_VECTORS] -= pair.pull;

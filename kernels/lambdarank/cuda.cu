@@ -32,7 +32,8 @@ __device__ void sum_tile(const rb_lambdas &job, const rb_query_part &part, int64
 #pragma unroll
         for (int round = 0; round < ROUNDS; round++) {
             if (round * WARP < count) {
-                const rb_pair pair = rb_pair_of(leader, followers[round], job.sigmoid, softens);
+                const rb_reals odds = rb_odds_of(leader, followers[round], job.sigmoid);
+                const rb_pair pair = rb_pair_of(leader, followers[round], odds, softens);
                 sums[round].gradient += pair.pull;
                 sums[round].hessian += pair.curve;
                 own.gradient -= pair.pull;

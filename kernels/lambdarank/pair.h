@@ -52,11 +52,17 @@ typedef struct rb_pair {
     rb_reals curve; // added to both hessians
 } rb_pair;
 
+// The odds of an upset. They are a step apart because a CPU overlaps two short loops better than
+// one long one.
+RB_INLINE rb_reals rb_odds_of(rb_entrant leader, rb_entrant follower, double sigmoid) {
+    return rb_decay(rb_magnitude(leader.score - follower.score) * sigmoid);
+}
+
 // Zero unless the follower's place is below the leader's.
-RB_INLINE rb_pair rb_pair_of(rb_entrant leader, rb_entrant follower, double sigmoid, bool softens) {
+RB_INLINE rb_pair rb_pair_of(rb_entrant leader, rb_entrant follower, rb_reals odds, bool softens) {
     const rb_reals lead = rb_magnitude(leader.score - follower.score);
     const rb_reals gap = leader.gain - follower.gain, drop = leader.discount - follower.discount;
-    const rb_reals odds = rb_decay(lead * sigmoid), whole = odds + 1.0; // of an upset
+    const rb_reals whole = odds + 1.0;
     const rb_reals divisor = softens ? whole * whole * (lead + 0.01) : whole * whole;
     const rb_reals swap = gap * RB_WHERE(drop > 0.0, drop, rb_all(0)) * (1.0 / divisor);
     const rb_pair pair = {swap * whole * RB_WHERE(gap > 0.0, odds, rb_all(1)),
