@@ -19,11 +19,8 @@ def lightgbm_curve(train_file: str, test_file: str) -> list[list[float]]:
     settings = {
         "objective": "lambdarank",
         "eval_at": ranker.CUTOFFS,
-        "num_leaves": ranker.LEAVES,
-        "learning_rate": ranker.LEARNING_RATE,
-        "min_data_in_leaf": ranker.MIN_LEAF_ROWS,
-        "min_sum_hessian_in_leaf": ranker.MIN_LEAF_HESSIAN,
-        "lambdarank_truncation_level": ranker.TOP,
+        "min_data_in_leaf": 50,
+        "min_sum_hessian_in_leaf": 5,
         "num_threads": 1,
         "verbose": -1,
     }

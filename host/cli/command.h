@@ -1,6 +1,7 @@
 // The rowbin command: its arguments, and what its subcommands share.
 #pragma once
 
+#include "host/cli/training_options.h"
 #include "host/files/stage.h"
 #include "kernels/call/text.h"
 
@@ -8,9 +9,10 @@ enum { EXIT_BAD_USAGE = 2 };
 
 typedef struct command_line {
     const struct command *command;
-    const char *file, *backend, *output, *like, *scores;
+    const char *file, *backend, *output, *like, *scores, *test, *scores_out;
     bool json, quiet, help, version;
     rb_file_options options;
+    training_options training;
 } command_line;
 
 typedef struct command {
@@ -24,6 +26,7 @@ rowbin_status parse_command_line(int count, char **words, command_line *line, ro
 void print_help(FILE *to);
 
 rowbin_status run_backends(const command_line *line, rowbin_error *error);
+rowbin_status run_rank(const command_line *line, rowbin_error *error);
 rowbin_status run_stage(const command_line *line, rowbin_error *error);
 rowbin_status run_top(const command_line *line, rowbin_error *error);
 
@@ -35,6 +38,18 @@ rowbin_status with_backend(const command_line *line,
 
 // Reads `path`, or standard input for "-", with notes and progress on standard error.
 rb_read_request request_for(const command_line *line, const char *path);
+
+// For a second file: side files that options name belong to the first.
+static inline rb_file_options without_side_files(rb_file_options options) {
+    options.query_file = options.weight_file = options.init_file = (rb_option){0};
+    return options;
+}
+
+// Makes all rows one query if there are none.
+rowbin_status ensure_queries(const command_line *line, rb_dataset *dataset, rowbin_error *error);
+
+// A bar on a terminal. Call it first with none done.
+void show_trees_grown(const command_line *line, int64_t done, int64_t total);
 
 // One line on standard error, safe for a terminal. `note` heeds --quiet.
 void complain(const char *message);

@@ -1,9 +1,5 @@
 // `rowbin stage`: read, fit, transform, report and save.
-#include <signal.h>
-#include <stdatomic.h>
-#include <sys/stat.h>
-
-#include "host/cli/command.h"
+#include "host/cli/output.h"
 #include "host/cli/report.h"
 
 typedef struct states {
@@ -23,34 +19,6 @@ static rowbin_status list_arrays(const rb_staged *staged, states *states, rowbin
     return ROWBIN_OK;
 }
 
-static atomic_int caught;
-
-static void catch_signal(int number) { caught = number; }
-static int32_t has_caught(void *unused) { return caught; }
-
-// A signal ends the command at once, but for here, where a half-written file has to go first.
-static rowbin_status save(rb_arrays arrays, const char *path, rb_digests *digests,
-                          rowbin_error *error) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    sighandler_t before[RB_COUNT(signals)];
-    for (size_t i = 0; i < RB_COUNT(signals); i++) {
-        before[i] = signal(signals[i], catch_signal);
-        if (before[i] == SIG_IGN) { // as under nohup
-            signal(signals[i], SIG_IGN);
-        }
-    }
-    rb_watch watch = rb_watch_start(has_caught, NULL, error);
-    arrays.watch = &watch;
-    rowbin_status status = rb_save(arrays, path, digests, error);
-    for (size_t i = 0; i < RB_COUNT(signals); i++) {
-        signal(signals[i], before[i]);
-    }
-    if (caught) {
-        raise(caught);
-    }
-    return status;
-}
-
 static rowbin_status digest_and_save(const command_line *line, const rb_staged *staged,
                                      report *report, rowbin_error *error) {
     states states = {0};
@@ -61,7 +29,7 @@ static rowbin_status digest_and_save(const command_line *line, const rb_staged *
         report->staged_bytes += rb_array_bytes(&arrays.items[i].array);
     }
     if (status == ROWBIN_OK) {
-        status = line->output ? save(arrays, line->output, &report->digests, error)
+        status = line->output ? save_arrays(arrays, line->output, &report->digests, error)
                               : rb_digest(arrays, &report->digests, error);
     }
     for (size_t kind = 0; kind < RB_COUNT(states.of) && states.of[kind]; kind++) {
@@ -84,11 +52,11 @@ static rowbin_status describe(const rb_staged *staged, report *report, rowbin_er
                         &report->summary, error);
 }
 
-// Side files that options name belong to the file that is staged, and a training file has labels.
+// A training file has labels, whatever the file that is staged has.
 static rowbin_status fit_training_file(const command_line *line, rb_staged *staged,
                                        rb_dataset *dataset, rowbin_error *error) {
-    rb_file_options options = line->options;
-    options.query_file = options.weight_file = options.init_file = options.labels = (rb_option){0};
+    rb_file_options options = without_side_files(line->options);
+    options.labels = (rb_option){0};
     rb_read_request request = request_for(line, line->like);
     request.options = &options;
     RB_TRY(rb_read_dataset(&request, dataset, error));
@@ -119,18 +87,7 @@ static rowbin_status stage(const command_line *line, rb_staged *staged, rb_datas
     return ROWBIN_OK;
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 rowbin_status run_stage(const command_line *line, rowbin_error *error) {
-    const char *inputs[] = {line->file, line->like, line->options.query_file.text,
-                            line->options.weight_file.text, line->options.init_file.text};
-    for (size_t i = 0; i < RB_COUNT(inputs); i++) {
-        RB_REQUIRE(error, !is_same_file(line->output, inputs[i]),
-                   "--output would replace %s, which is being read", inputs[i]);
-    }
+    RB_TRY(check_outputs(line, error));
     return with_backend(line, stage, error);
 }

@@ -66,6 +66,15 @@ static void print_best_row(const rb_dataset *dataset, const ranking *ranking, in
     putchar('\n');
 }
 
+rowbin_status ensure_queries(const command_line *line, rb_dataset *dataset, rowbin_error *error) {
+    if (dataset->query_starts.count == 0) {
+        note(line, "all rows make one query, as there is no qid:, --query or query file");
+        RB_PUSH(dataset->query_starts, 0, error);
+        RB_PUSH(dataset->query_starts, dataset->rows, error);
+    }
+    return ROWBIN_OK;
+}
+
 static rowbin_status rank(const command_line *line, rb_staged *staged, rb_dataset *dataset,
                           ranking *ranking, rowbin_error *error) {
     rb_read_request request = request_for(line, line->file);
@@ -77,11 +86,7 @@ static rowbin_status rank(const command_line *line, rb_staged *staged, rb_datase
     RB_REQUIRE(error,
                line->scores || (dataset->labels.count && !dataset->class_names.offsets.count),
                "%s has no numeric labels to rank by; pass --label or --scores", request.name);
-    if (dataset->query_starts.count == 0) {
-        note(line, "all rows make one query, as there is no qid:, --query or query file");
-        RB_PUSH(dataset->query_starts, 0, error);
-        RB_PUSH(dataset->query_starts, dataset->rows, error);
-    }
+    RB_TRY(ensure_queries(line, dataset, error));
     RB_TRY(rb_stage_metadata(staged, dataset, error));
     RB_TRY(find_best_rows(staged, dataset, ranking, error));
     printf("query\trow\tlabel%s\n", line->scores ? "\tscore" : "");

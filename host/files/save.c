@@ -1,18 +1,13 @@
 #include "host/files/save.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "host/files/hash.h"
+#include "host/files/replace.h"
 
-enum { CHUNK_BYTES = 8 << 20, MOST_LINKS = 40 };
+enum { CHUNK_BYTES = 8 << 20 };
 
 int64_t rb_array_bytes(const rowbin_array *array) {
     int64_t bytes = array->dtype.bits / 8;
@@ -113,84 +108,19 @@ static void write_chunk(void *file, const char *bytes, int64_t count) {
     }
 }
 
-static rowbin_status refuse_path(const char *path, rowbin_error *error) {
-    int cause = errno;
-    rb_describe(error, RB_FILE_FAILURE, "cannot write %s: %s", path, strerror(cause));
-    errno = cause;
-    return RB_FILE_FAILURE;
-}
+typedef struct contents {
+    rb_arrays arrays;
+    const rb_digests *digests;
+} contents;
 
-static rowbin_status write_file(FILE *file, rb_arrays arrays, const rb_digests *digests,
-                                const char *path, rowbin_error *error) {
-    write_header(file, arrays, digests);
+static rowbin_status write_arrays(FILE *file, const void *argument, rowbin_error *error) {
+    const contents *contents = argument;
+    const rb_arrays arrays = contents->arrays;
+    write_header(file, arrays, contents->digests);
     for (int64_t i = 0; i < arrays.count; i++) {
         RB_TRY(visit_bytes(arrays, &arrays.items[i].array, write_chunk, file, error));
     }
-    bool is_on_disk = !ferror(file) && fflush(file) == 0 && fsync(fileno(file)) == 0;
-    return is_on_disk ? rb_watch_status(arrays.watch) : refuse_path(path, error);
-}
-
-// Makes the rename itself last. Not every file system can, and the file is whole either way.
-static void sync_folder_of(char *path) {
-    int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0) {
-        fsync(folder);
-        close(folder);
-    }
-}
-
-static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
-}
-
-// A link stays a link. Unlike realpath, this also finds a target that is not there yet.
-static bool follow_links(const char *path, char target[PATH_MAX]) {
-    char link[PATH_MAX];
-    int length = snprintf(target, PATH_MAX, "%s", path), hops = 0;
-    for (ssize_t got;
-         length < PATH_MAX && hops < MOST_LINKS && (got = readlink(target, link, sizeof link)) > 0;
-         hops++) {
-        int kept = *link == '/' ? 0 : folder_length(target);
-        length = kept + snprintf(target + kept, PATH_MAX - kept, "%.*s", (int)got, link);
-    }
-    errno = hops < MOST_LINKS ? ENAMETOOLONG : ELOOP;
-    return length < PATH_MAX && hops < MOST_LINKS;
-}
-
-static rowbin_status replace_file(rb_arrays arrays, const rb_digests *digests, const char *path,
-                                  rowbin_error *error) {
-    static atomic_uint serial;
-    char target[PATH_MAX], temporary[PATH_MAX + 40];
-    if (!follow_links(path, target)) {
-        return refuse_path(path, error);
-    }
-    struct stat old;
-    bool exists = stat(target, &old) == 0;
-    RB_REQUIRE(error, !exists || S_ISREG(old.st_mode), "cannot write %s: it is not a plain file",
-               path);
-    FILE *file;
-    do {
-        snprintf(temporary, sizeof temporary, "%.*srowbin-%d-%u.tmp", folder_length(target), target,
-                 getpid(), serial++);
-    } while (!(file = fopen(temporary, "wxe")) && errno == EEXIST);
-    if (!file) {
-        return refuse_path(path, error);
-    }
-    if (exists) {
-        fchmod(fileno(file), old.st_mode & 0777);
-    }
-    rowbin_status status = write_file(file, arrays, digests, path, error);
-    int cause = errno;
-    bool closed = fclose(file) == 0;
-    if (status == ROWBIN_OK && closed && rename(temporary, target) == 0) {
-        sync_folder_of(temporary);
-        return ROWBIN_OK;
-    }
-    cause = status == ROWBIN_OK ? errno : cause;
-    unlink(temporary);
-    errno = cause;
-    return status == ROWBIN_OK ? refuse_path(path, error) : status;
+    return ROWBIN_OK;
 }
 
 rowbin_status rb_save(rb_arrays arrays, const char *path, rb_digests *digests,
@@ -201,7 +131,8 @@ rowbin_status rb_save(rb_arrays arrays, const char *path, rb_digests *digests,
     RB_REQUIRE_ALLOCATED(error, sorted, bytes);
     qsort(memcpy(sorted, arrays.items, bytes), arrays.count, sizeof *sorted, widest_first);
     arrays.items = sorted;
-    rowbin_status status = replace_file(arrays, digests, path, error);
+    rowbin_status status =
+        rb_replace_file(path, write_arrays, &(contents){arrays, digests}, arrays.watch, error);
     free(sorted);
     return status;
 }

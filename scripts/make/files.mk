@@ -1,6 +1,6 @@
 # The file code, the command that is built on it, and `make run`.
 
-## DATA=FILE      What `make run` stages (default: a small made-up ranking file)
+## DATA=FILE      What `make run` stages and ranks (default: a small made-up ranking file)
 
 FILES_ARCHIVE := $(BUILD)/obj/libfiles.a
 FILES_SOURCES := $(wildcard host/files/*.c host/files/*/*.c) $(addprefix kernels/call/,processors.c error.c pool.c text.c watch.c)
@@ -24,10 +24,18 @@ all: $(COMMAND)
 suite test-python: $(SAMPLE)
 $(SUITE) $(BUILD)/python/rowbin/_core.abi3.so: $(FILES_ARCHIVE)
 
+SCORES := $(BUILD)/examples/scores.txt
+
+# A user's labels may be no grades, as prices are not. `rank` then says so, and they order the rows.
 .PHONY: run
-run: all $(SAMPLE) ## Stage a ranking file, and print each query's best row
+run: all $(SAMPLE) ## Stage a ranking file, train on it, and print NDCG and each query's best row
 	$(COMMAND) stage '$(DATA)'
-	$(COMMAND) top '$(DATA)' --quiet
+	@rowbin() { echo "$(COMMAND) $$*" && $(COMMAND) "$$@"; }; \
+	if rowbin rank '$(DATA)' --scores-out $(SCORES); then \
+		rowbin top '$(DATA)' --quiet --scores $(SCORES); \
+	else \
+		[ $$? = 1 ] && [ '$(DATA)' != $(SAMPLE) ] && rowbin top '$(DATA)' --quiet; \
+	fi
 
 # glibc then fills fresh memory with the digit 1, which shows up a scan that runs past its text.
 .PHONY: test-readers

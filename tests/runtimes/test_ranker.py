@@ -11,7 +11,7 @@ import pytest
 
 HERE = Path(__file__).parent
 RANKER = HERE.parents[1] / "host" / "examples" / "ranker.py"
-LIGHTGBM_NDCG_AT_10 = 0.7478  # from scripts/ranker_curve.py
+LIGHTGBM_NDCG = [0.5937, 0.6467, 0.6703, 0.7478]  # from scripts/ranker_curve.py
 
 
 @functools.cache
@@ -42,7 +42,7 @@ def test_it_reaches_lightgbm(shared_data, device):
     files = (shared_data / "lambdarank" / name for name in ("rank.train", "rank.test"))
     lines = progress(*files, f"--device={device}")
     assert [line[0] for line in lines] == [1, *range(10, 101, 10)]
-    assert lines[-1][4] == pytest.approx(LIGHTGBM_NDCG_AT_10, abs=0.02)
+    assert lines[-1][1:] == LIGHTGBM_NDCG
 
 
 def test_it_learns_the_same_under_torchrun(made_up, device):
