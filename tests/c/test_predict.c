@@ -65,7 +65,7 @@ static void check_stack(const binned *b, stack_shape shape) {
 
 static stack_shape random_stack_shape(void) {
     static const int64_t trees[] = {NOT_STACKED, 0, 1, 3, 4, 7}, widths[] = {0, 1, 1, 5, 40};
-    static const int64_t nodes[] = {0, 1, 2, 30, 63, 64, 127, 128, 300}, outputs[] = {0, 0, 1, 3};
+    static const int64_t nodes[] = {0, 1, 2, 30, 63, 64, 255, 256, 300}, outputs[] = {0, 0, 1, 3};
     stack_shape shape = {.trees = RANDOM_OF(trees)};
     shape.nodes = RANDOM_OF(nodes);
     shape.width = RANDOM_OF(widths);
@@ -86,7 +86,7 @@ Test(predict, matches_the_reference_in_every_layout) {
 
 // 255 bins are the most that leave a byte for an absent entry.
 Test(predict, matches_the_reference_where_bins_fill_a_byte) {
-    static const int64_t nodes[] = {5, 63, 64, 127, 128, 300};
+    static const int64_t nodes[] = {1, 6, 128, 254, 255, 256};
     for (int layout = 0; layout < 4; layout++) {
         const bool is_sparse = layout / 2;
         const binned *b = random_binned((binned_shape){effort(600, 200), 9, 255 + layout % 2,
