@@ -48,7 +48,7 @@ RB_INLINE rb_route rb_route_at(const rb_stack *stack, int64_t tree, int64_t node
 // A child's place, or -1 unless it is a later node or a leaf.
 RB_INLINE int64_t rb_place_of(int64_t child, int64_t parent, int64_t nodes) {
     int64_t place = child < 0 ? nodes + ~child : child;
-    return (place > parent) & (child < nodes) & (place <= 2 * nodes) ? place : -1;
+    return place > parent && child < nodes && place <= 2 * nodes ? place : -1;
 }
 
 // Leaf 0 stands in for a bad child, so every step leads to a later place.
