@@ -50,7 +50,8 @@ static rowbin_bins *make_bins(const trial *t) {
             ARRAY(OFFSETS, ROWBIN_INT32, .ndim = 1, .shape = &(int64_t){FEATURES + 1}),
         .omitted_bins = ARRAY(OMITTED, ROWBIN_INT32, .ndim = 1, .shape = &(int64_t){FEATURES})};
     rowbin_bins *bins;
-    MUST(api->bins_import(fuzz_context(t->simd), &arrays, NULL, &bins, &error));
+    const rowbin_context *context = fuzz_context(t->simd); // which sets `api`
+    MUST(api->bins_import(context, &arrays, NULL, &bins, &error));
     return bins;
 }
 
