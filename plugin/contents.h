@@ -4,11 +4,6 @@
 #include "kernels/arrays/matrix.h"
 #include "kernels/call/call.h"
 
-// The error for input that a second look finds to be other than the first did.
-static inline rowbin_status rb_refuse_change(rb_call *call) {
-    return RB_FAIL(call->error, ROWBIN_BAD_ARGUMENT, "an input changed during the call");
-}
-
 // Every element must be from `low` to `high`, inclusive.
 rowbin_status rb_check_range(rb_call *call, rb_vector vector, const char *name, int64_t low,
                              int64_t high);

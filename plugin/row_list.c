@@ -63,5 +63,5 @@ rowbin_status rb_refuse_row_list(rb_call *call, const rb_row_choice *choice) {
     if (choice->rows) {
         RB_TRY(rb_check_range(call, list->rows, "rows", 0, choice->row_count - 1));
     }
-    return rb_refuse_change(call);
+    return RB_REFUSE_CHANGE(call->error, "an input");
 }

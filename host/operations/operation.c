@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "host/loader/report.h"
+#include "kernels/call/error.h"
 
 static bool spells(const char *known, const char *name, size_t length) {
     return strlen(known) == length && memcmp(known, name, length) == 0;
@@ -62,8 +62,8 @@ void operation_set_sum_across(operation_call *call, const operation_field *field
 
 rowbin_status operation_run(const operation *operation, operation_call *call, rowbin_error *error) {
     if (operation->slot >= call->api->size) {
-        return report(error, ROWBIN_UNSUPPORTED, "the plugin is of release %s, which has no %s",
-                      call->api->release, operation->name);
+        return RB_FAIL(error, ROWBIN_UNSUPPORTED, "the plugin is of release %s, which has no %s",
+                       call->api->release, operation->name);
     }
     call->args.size = operation->args_size;
     if (!call->borrowed.values) {

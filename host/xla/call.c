@@ -49,10 +49,10 @@ static rowbin_status read_buffers(const ffi_frame *frame, rowbin_device device, 
     for (int64_t position = 0; position < all.count; position++) {
         const ffi_buffer *buffer = buffer_at(frame, position);
         if ((size_t)buffer->dtype >= sizeof DTYPES / sizeof *DTYPES || !DTYPES[buffer->dtype]) {
-            return report(error, ROWBIN_BAD_TYPE,
-                          "array %" PRId64 " has XLA type %" PRId32 ", but must be bool, an "
-                          "integer, float16, bfloat16, float32 or float64",
-                          position, buffer->dtype);
+            return RB_FAIL(error, ROWBIN_BAD_TYPE,
+                           "array %" PRId64 " has XLA type %" PRId32 ", but must be bool, an "
+                           "integer, float16, bfloat16, float32 or float64",
+                           position, buffer->dtype);
         }
         all.arrays[position] = (rowbin_array){.data = buffer->data,
                                               .device = device,
@@ -123,7 +123,7 @@ static rowbin_status read_and_run(const ffi_attributes *attributes, buffers all,
                                   operation_call *call, rowbin_error *error) {
     const operation *operation = operation_of(attributes);
     if (!operation) {
-        return report(error, ROWBIN_UNSUPPORTED, "the call names no operation of rowbin's");
+        return RB_FAIL(error, ROWBIN_UNSUPPORTED, "the call names no operation of rowbin's");
     }
     for (int64_t i = 0; i < attributes->count; i++) {
         const ffi_string *name = attributes->names[i];
@@ -133,8 +133,8 @@ static rowbin_status read_and_run(const ffi_attributes *attributes, buffers all,
         if (!(type == FFI_ATTRIBUTE_STRING ||
               (type == FFI_ATTRIBUTE_SCALAR && field && read_scalar(call, field, item, all)) ||
               (type == FFI_ATTRIBUTE_ARRAY && field && read_list(call, field, item, all)))) {
-            return report(error, ROWBIN_BAD_ARGUMENT, "%s cannot take this %.*s", operation->name,
-                          (int)name->length, name->text);
+            return RB_FAIL(error, ROWBIN_BAD_ARGUMENT, "%s cannot take this %.*s", operation->name,
+                           (int)name->length, name->text);
         }
     }
     return operation_run(operation, call, error);
@@ -147,7 +147,7 @@ rowbin_status xla_run(const ffi_frame *frame, rowbin_device device, operation_ca
                    (const rowbin_array **)calloc(count, sizeof(void *))};
     rowbin_status status = all.arrays && all.pointers
                                ? read_buffers(frame, device, all, error)
-                               : report(error, ROWBIN_OUT_OF_MEMORY, "out of host memory");
+                               : RB_FAIL(error, ROWBIN_OUT_OF_MEMORY, "out of host memory");
     if (status == ROWBIN_OK) {
         status = read_and_run(&frame->attributes, all, call, error);
     }

@@ -6,9 +6,9 @@
 // first one's position, and their count. A grower goes as the key that it was lent under.
 #pragma once
 
-#include "host/loader/report.h"
 #include "host/operations/operation.h"
 #include "host/xla/ffi.h"
+#include "kernels/call/error.h"
 
 // The address of any of the frame's buffers that has elements, or NULL.
 const void *xla_any_address(const ffi_frame *frame);

@@ -66,8 +66,8 @@ static rowbin_status run_on_own_gpu(const ffi_frame *frame, operation_call *call
     }
     call->context = (uint32_t)device.id < MOST_GPUS ? cuda_contexts[device.id] : NULL;
     if (!call->context) {
-        return report(error, ROWBIN_WRONG_DEVICE, "rowbin has no context on cuda:%" PRId32,
-                      device.id);
+        return RB_FAIL(error, ROWBIN_WRONG_DEVICE, "rowbin has no context on cuda:%" PRId32,
+                       device.id);
     }
     return xla_run(frame, device, call, error);
 }

@@ -36,7 +36,9 @@ void rb_describe(rowbin_error *error, rowbin_status status, const char *format, 
 
 // For what must hold unless another thread has rewritten an input since it was last read.
 #define RB_REQUIRE_UNCHANGED(error, condition, name)                                               \
-    RB_REQUIRE(error, condition, "%s changed during the call", name)
+    RB_TRY((condition) ? ROWBIN_OK : RB_REFUSE_CHANGE(error, name))
+#define RB_REFUSE_CHANGE(error, name)                                                              \
+    RB_FAIL(error, ROWBIN_BAD_ARGUMENT, "%s changed during the call", name)
 
 #define RB_REQUIRE_WITHIN(error, what, value, limit)                                               \
     RB_REQUIRE_AS(ROWBIN_OVER_LIMIT, error, (value) <= (limit),                                    \

@@ -15,8 +15,8 @@ typedef struct rb_relay {
 RB_INLINE rb_relay *rb_relays(const rb_groups *groups) { return (rb_relay *)groups->scratch; }
 
 RB_INLINE rb_range rb_segment_span(const rb_groups *groups, int64_t segment) {
-    int64_t begin = rb_clamp(rb_vector_index(groups->boundaries, segment), 0, groups->length);
-    int64_t end = rb_clamp(rb_vector_index(groups->boundaries, segment + 1), begin, groups->length);
+    int64_t begin = rb_clamp(rb_index_once(groups->boundaries, segment), 0, groups->length);
+    int64_t end = rb_clamp(rb_index_once(groups->boundaries, segment + 1), begin, groups->length);
     rb_range span = {begin, end};
     return span;
 }

@@ -47,9 +47,8 @@ RB_INLINE int32_t rb_bin_of(const rb_row_wise *bins, int64_t row, int64_t featur
 }
 
 RB_INLINE void rb_look_up_one(const rb_lookup *lookup, int64_t i) {
-    int64_t row = lookup->rows.data ? rb_vector_index(lookup->rows, i) : i;
-    int64_t feature =
-        lookup->features.data ? rb_vector_index(lookup->features, i) : lookup->feature;
+    int64_t row = lookup->rows.data ? rb_index_once(lookup->rows, i) : i;
+    int64_t feature = lookup->features.data ? rb_index_once(lookup->features, i) : lookup->feature;
     if (row < 0 || row >= lookup->bins.rows || feature < 0 || feature >= lookup->bins.features) {
         rb_fault_note(lookup->fault, i);
         return;

@@ -22,7 +22,7 @@ RB_INLINE int64_t rb_row_at(rb_vector rows, int64_t position, int64_t count, rb_
     if (!rows.data) {
         return position;
     }
-    int64_t row = rb_vector_index(rows, position);
+    int64_t row = rb_index_once(rows, position);
     if ((uint64_t)row >= (uint64_t)count) {
         rb_fault_note(fault, RB_BAD_INDEX);
         return 0;
@@ -110,7 +110,7 @@ typedef struct rb_grouping {
 
 // A row's node, or -1 to skip it.
 RB_INLINE int64_t rb_node_of(const rb_grouping *grouping, int64_t row) {
-    int64_t node = rb_vector_index(grouping->node_ids, row);
+    int64_t node = rb_index_once(grouping->node_ids, row);
     if (node < -1 || node >= grouping->nodes) {
         rb_fault_note(grouping->fault, RB_BAD_INDEX);
         return -1;

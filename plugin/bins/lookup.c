@@ -63,7 +63,8 @@ static rowbin_status run_lookup(rb_call *call, void *argument) {
     if (bad >= 0 && lookup->features.data) {
         RB_TRY(rb_check_range(call, lookup->features, "features", 0, lookup->bins.features - 1));
     }
-    return bad >= 0 ? rb_refuse_change(call) : ROWBIN_OK;
+    RB_REQUIRE_UNCHANGED(call->error, bad < 0, "an index");
+    return ROWBIN_OK;
 }
 
 rowbin_status rb_bins_lookup(const rowbin_bins *bins, const rowbin_lookup_args *args, void *stream,

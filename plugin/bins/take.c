@@ -20,7 +20,8 @@ static rowbin_status take_sparse(rb_call *call, rb_take take, const rb_destinati
     if (!to->values) {
         return ROWBIN_OK;
     }
-    return *count <= room ? rb_copy_sparse_rows(call, &take, *count, *to) : rb_refuse_change(call);
+    RB_REQUIRE_UNCHANGED(call->error, *count <= room, "rows");
+    return rb_copy_sparse_rows(call, &take, *count, *to);
 }
 
 // Moves `to` past the rows, and copies them if it has values, with room for `total`.
@@ -71,7 +72,7 @@ static rowbin_status take(rb_call *call, const rowbin_bins *bins, const rowbin_a
     }
     RB_TRY(rb_draft_rows(call, &draft, &to));
     RB_TRY(run_pass(call, &bins->data, rows, data->value_count, &to));
-    RB_TRY(to.values_before == data->value_count ? ROWBIN_OK : rb_refuse_change(call));
+    RB_REQUIRE_UNCHANGED(call->error, to.values_before == data->value_count, "rows");
     return rb_publish_bins(bins->context, &draft, taken, call->error);
 }
 

@@ -126,7 +126,7 @@ static rowbin_status refuse_child(rb_call *call, const culprit *bad, int64_t nod
                "%s, but a child must be a later node, or ~leaf", quoted);
     RB_REQUIRE(call->error, bad->value < 0, "%s, but that node is unused: its feature is -1",
                quoted);
-    return rb_refuse_change(call);
+    return RB_REFUSE_CHANGE(call->error, "an input");
 }
 
 static rowbin_status refuse_bin(rb_call *call, const culprit *bad, const rb_row_wise *bins,
@@ -137,7 +137,7 @@ static rowbin_status refuse_bin(rb_call *call, const culprit *bad, const rb_row_
     RB_REQUIRE(call->error, bad->value >= -1 && bad->value < end - begin,
                "%s, but must be -1 or one of the %" PRId64 " bins of feature %" PRId64,
                bad->quoted.text, end - begin, feature);
-    return rb_refuse_change(call);
+    return RB_REFUSE_CHANGE(call->error, "an input");
 }
 
 rowbin_status rb_refuse_stack(rb_call *call, const rb_stack_input *input, const rb_row_wise *bins,
@@ -151,11 +151,11 @@ rowbin_status rb_refuse_stack(rb_call *call, const rb_stack_input *input, const 
         RB_REQUIRE(call->error, bad.value >= -1 && bad.value < bins->features,
                    "%s, but must be -1 or one of the bins' %" PRId64 " features", bad.quoted.text,
                    bins->features);
-        return rb_refuse_change(call);
+        return RB_REFUSE_CHANGE(call->error, "an input");
     }
     int64_t feature;
     RB_TRY(
         fetch(call, &RB_OF_TREE(int32_t, input->stack.feature, bad.tree, bad.node, 0), &feature));
     return feature >= 0 && feature < bins->features ? refuse_bin(call, &bad, bins, feature)
-                                                    : rb_refuse_change(call);
+                                                    : RB_REFUSE_CHANGE(call->error, "an input");
 }

@@ -3,7 +3,7 @@
 XLA_LIBRARY := $(BUILD)/lib/librowbin_xla.so
 PACKAGE_LIBRARIES += $(XLA_LIBRARY)
 
-$(XLA_LIBRARY): $(call objects,$(wildcard host/xla/*.c host/operations/*.c)) host/xla/exports.map
+$(XLA_LIBRARY): $(call objects,$(wildcard host/xla/*.c host/operations/*.c) kernels/call/error.c) host/xla/exports.map
 	$(call step,LINK) $(LINK) -shared -Wl,--version-script=host/xla/exports.map $(filter %.o,$^) -o $@
 
 all python: $(XLA_LIBRARY)
