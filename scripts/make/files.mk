@@ -21,7 +21,7 @@ $(SAMPLE): $(SAMPLE:.txt=)
 	$(call step,GEN) $< > $@
 
 all: $(COMMAND)
-suite test-python: $(SAMPLE)
+suite test-python test-python-cuda: $(SAMPLE) $(COMMAND)
 $(SUITE) $(BUILD)/python/rowbin/_core.abi3.so: $(FILES_ARCHIVE)
 
 SCORES := $(BUILD)/examples/scores.txt

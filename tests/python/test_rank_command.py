@@ -57,7 +57,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_no_file(tmp_path):
         "-o",
         tmp_path / "model",
     ]
-    with subprocess.Popen(command, stderr=theirs) as process, open(ours, "rb", 0) as terminal:
+    with subprocess.Popen(command, stderr=theirs) as process, os.fdopen(ours, "rb", 0) as terminal:
         os.close(theirs)
         shown = b""
         while b" trees of 1000000 [" not in shown:
