@@ -93,7 +93,9 @@ Test(partition, bad_arguments_are_named) {
     tensor *left_bins = compact_tensor(IN_CONTEXT, ROWBIN_INT32, SHAPE(2, 2));
     const rowbin_partition_args good = {
         .size = sizeof good,
-        .splits = {INTEGERS(-1, 0), INTEGERS(-1, 2), filled(left_bins, (double[]){9, 9, 3, -1})},
+        .splits = {.feature = INTEGERS(-1, 0),
+                   .threshold = INTEGERS(-1, 2),
+                   .left_bins = filled(left_bins, (double[]){9, 9, 3, -1})},
         .rows = INTEGERS(2, 0, 1),
         .node_offsets = INTEGERS(0, 1, 3),
         .out_rows = INTEGERS(0, 0, 0),

@@ -99,8 +99,11 @@ static void check_trial(const trial *t, const rowbin_bins *bins) {
     int32_t leaves[MOST_ROWS * MOST_TREES];
     rowbin_predict_args args = {
         .size = sizeof args,
-        .tree = {&arrays[FEATURE], &arrays[THRESHOLD], &arrays[LEFT_BINS], &arrays[LEFT],
-                 &arrays[RIGHT]},
+        .tree = {.feature = &arrays[FEATURE],
+                 .threshold = &arrays[THRESHOLD],
+                 .left_bins = &arrays[LEFT_BINS],
+                 .left = &arrays[LEFT],
+                 .right = &arrays[RIGHT]},
         .out = ARRAY(leaves, ROWBIN_INT32, .ndim = 2, .shape = (int64_t[]){t->rows, t->trees})};
     ENSURE(accepted(api->bins_leaves(bins, &args, NULL, &error)) == is_good, "a wrong verdict");
     args.flags = ROWBIN_UNCHECKED;
