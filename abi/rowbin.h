@@ -31,6 +31,7 @@
 #define ROWBIN_H
 
 #include "rowbin_array.h"
+#include "rowbin_arrow.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -83,6 +84,7 @@ enum {
     ROWBIN_NO_SIMD = 1 << 4,           // baseline instructions only, as ROWBIN_SIMD=0 asks
     ROWBIN_NO_AXES = 1 << 5,           // reduce no axis, so that each element is a group
     ROWBIN_NO_NORM = 1 << 6,           // LambdaRank without its normalisation. Since 1.1
+    ROWBIN_SCHEMA_PER_BATCH = 1 << 7,  // ask a stream for its schema after each batch. Since 1.1
 };
 
 // ---- Contexts -----------------------------------------------------------------------------------
@@ -211,7 +213,26 @@ typedef struct rowbin_fit_options {
     const int32_t *categorical; // feature numbers, in host memory
     int64_t categorical_count;
     const rowbin_names *names;
+    // Since 1.1. All but this many of a feature's commonest categories take bin 0. Default: no cap.
+    int64_t max_categories;
 } rowbin_fit_options;
+
+// A table in host memory, as Arrow record batches: struct arrays whose children are the columns.
+// Give `batch` and its `schema`, or else `batches`. All three stay the caller's to release. A
+// stream is read on the calling thread, and each of its batches is released before the next is
+// asked for. docs/columns.md lists the types and says how names are matched. Since 1.1.
+typedef struct rowbin_columns {
+    uint32_t size;
+    uint32_t flags; // ROWBIN_SCHEMA_PER_BATCH, for batches that differ in their types
+    const rowbin_arrow_schema *schema;
+    const rowbin_arrow_array *batch;
+    rowbin_arrow_stream *batches;
+    int64_t total_rows; // that `batches` holds, or 0 if that is not known
+    // Filled, unless NULL, by a call that is given a binner: int64 [features] in host memory. Of a
+    // categorical feature, how many values are not missing, and how many of those the binner does
+    // not know. They are 0 for other features.
+    int64_t *present_counts, *unknown_counts;
+} rowbin_columns;
 
 // Numeric bins decided elsewhere, in host memory. Sparse rows omit the bin of an absent entry.
 typedef struct rowbin_edges {
@@ -794,6 +815,43 @@ typedef struct rowbin_api {
     rowbin_status (*grower_grow_scratch_bytes)(const rowbin_grower *grower, const rowbin_bins *bins,
                                                const rowbin_grow_args *args, uint64_t *bytes,
                                                rowbin_error *error);
+
+    // [ingest] binner_fit for columns, which also give the binner its column and category names:
+    // of `options->names` only the classes may be given. Text and dictionary columns are
+    // categorical. With the row count known it samples the rows that binner_sample_rows names,
+    // and without it a seeded sample that does not depend on where batches end.
+    rowbin_status (*binner_fit_columns)(const rowbin_context *context,
+                                        const rowbin_columns *columns,
+                                        const rowbin_fit_options *options, void *stream,
+                                        rowbin_binner **binner, rowbin_error *error);
+    // [ingest] Bins the columns that have the binner's names, and passes over the others. A binner
+    // with no column names takes them all, in order.
+    rowbin_status (*binner_transform_columns)(const rowbin_binner *binner,
+                                              const rowbin_context *context,
+                                              const rowbin_columns *columns,
+                                              const rowbin_transform_options *options, void *stream,
+                                              rowbin_bins **bins, rowbin_error *error);
+    // The numbers that such a transform would bin, as a new float64 [rows, features] in host
+    // memory, stored column by column. A name gives its category, and what is missing or has no
+    // name gives NaN. A stream needs `total_rows`.
+    rowbin_status (*binner_encode_columns)(const rowbin_binner *binner,
+                                           const rowbin_context *context,
+                                           const rowbin_columns *columns, rowbin_export **numbers,
+                                           rowbin_error *error);
+    // [ingest] The rows of one or more bins that have the same device, feature offsets and omitted
+    // bins. The layout and the widths follow `options`, whatever the parts have.
+    rowbin_status (*bins_concatenate)(const rowbin_bins *const *parts, int64_t count,
+                                      const rowbin_transform_options *options, void *stream,
+                                      rowbin_bins **bins, rowbin_error *error);
+    // [ingest] The rows of one or more parts on one device. Those that have rows must have the same
+    // fields. No query spans two parts.
+    rowbin_status (*metadata_concatenate)(const rowbin_metadata *const *parts, int64_t count,
+                                          void *stream, rowbin_metadata **metadata,
+                                          rowbin_error *error);
+    // [ingest] Copies the listed rows, in order and with repeats. The listed rows of a query stay a
+    // query, so they must be listed together.
+    rowbin_status (*metadata_take)(const rowbin_metadata *metadata, const rowbin_array *rows,
+                                   void *stream, rowbin_metadata **taken, rowbin_error *error);
 } rowbin_api;
 
 // A plugin's one symbol. Pass ROWBIN_ABI_VERSION. The table is constant and lives as long as the

@@ -1,6 +1,7 @@
 #include "plugin/buffer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/device/device.h"
 
@@ -33,6 +34,29 @@ rowbin_status rb_host_buffer_create(rb_call *call, size_t bytes, rb_buffer **buf
 rowbin_status rb_buffer_copy(rb_call *call, const void *from, size_t bytes, rb_buffer **buffer) {
     RB_TRY(rb_buffer_create(call, bytes, buffer));
     return rb_copy(call, (*buffer)->data, from, bytes);
+}
+
+rowbin_status rb_hold_buffer(rb_call *call, rb_buffer *buffer) {
+    return rb_call_hold(call, release_held, rb_buffer_retain(buffer));
+}
+
+rowbin_status rb_buffer_send(rb_call *call, rb_buffer *on_host, rb_buffer **buffer) {
+    if (call->device->memory.type == ROWBIN_DEVICE_CPU) {
+        *buffer = on_host;
+        return ROWBIN_OK;
+    }
+    return rb_buffer_copy(call, on_host->data, on_host->bytes, buffer);
+}
+
+rowbin_status rb_host_view(rb_call *call, const void *data, size_t bytes, void *on_host) {
+    if (rb_uploads(call->device)) {
+        void *copy;
+        RB_TRY(rb_host_scratch(call, bytes, &copy));
+        RB_TRY(bytes ? rb_copy(call, copy, data, bytes) : ROWBIN_OK);
+        data = copy;
+    }
+    memcpy(on_host, &data, sizeof data);
+    return ROWBIN_OK;
 }
 
 rb_buffer *rb_buffer_retain(rb_buffer *buffer) {

@@ -69,6 +69,23 @@ static rowbin_status cut_dense(rb_call *call, rb_pieces *pieces, int64_t most_en
                  rb_min(piece->count + pieces->overlap, left), &piece->dense);
 }
 
+// Made rows come with all their columns, and are never listed.
+static rowbin_status cut_made(rb_call *call, rb_pieces *pieces) {
+    const rb_features *x = &pieces->x;
+    rb_piece *piece = &pieces->piece;
+    const int64_t first = pieces->next_row, step = x->dense.row_stride;
+    const int64_t most = pieces->most_entries ? pieces->most_entries : INT64_MAX;
+    const int64_t rows =
+        rb_clamp(rb_min(most, x->maker->piece_entries) / x->features, 1, pieces->count - first);
+    RB_TRY(
+        make_room(call, &pieces->values_room, rows * x->features * rb_dtype_bytes(x->dense.dtype)));
+    void *data = pieces->values_room.data;
+    *piece = (rb_piece){.first_row = first,
+                        .count = rows,
+                        .dense = {data, x->dense.dtype, false, rows, x->features, 1, rows}};
+    return x->maker->make(call, x->maker, first * step, step, rows, data);
+}
+
 // ---- CSR input ----------------------------------------------------------------------------------
 
 // Room for any valid row and one entry more.
@@ -201,6 +218,9 @@ static rowbin_status cut_piece(rb_call *call, rb_pieces *pieces) {
     const rb_features *x = &pieces->x;
     rb_piece *piece = &pieces->piece;
     RB_TRY(rb_check_stop(call));
+    if (x->maker) {
+        return cut_made(call, pieces);
+    }
     int64_t most_entries = pieces->most_entries;
     if (x->is_csr ? x->values.needs_upload : x->dense.needs_upload) {
         int bytes = x->is_csr ? rb_dtype_bytes(x->columns.dtype) + rb_dtype_bytes(x->values.dtype)

@@ -1,7 +1,8 @@
 // What a file holds, in host memory and ready for the plugin.
 #pragma once
 
-#include "host/files/names.h"
+#include "host/files/span.h"
+#include "kernels/names/dictionary.h"
 
 typedef RB_LIST(double) rb_doubles;
 

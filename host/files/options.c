@@ -45,6 +45,8 @@ const rb_option_spec rb_option_specs[] = {
     {OPTION("absent", absent, CHOICE), "zero|missing", .help = "what an absent LibSVM entry is"},
     {OPTION("categorical", categorical, TEXT), "COLUMNS",
      .help = "columns or indices that hold categories"},
+    {OPTION("max-categories", max_categories, NUMBER), "N",
+     "the most that get a bin, in a feature (all)", 1, .most = INT64_MAX},
     {OPTION("layout", layout, CHOICE), "auto|sparse|dense", .help = "auto takes the smaller"},
     {OPTION("value-bits", value_bits, CHOICE), "auto|8|16|32", .help = "the width of a bin"},
     {OPTION("row-ptr-bits", row_ptr_bits, CHOICE), "auto|16|32|64",

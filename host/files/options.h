@@ -17,7 +17,7 @@ enum { RB_ABSENT_ZERO, RB_ABSENT_MISSING };
 typedef struct rb_file_options {
     rb_option format, encoding, skip, decimal, missing, query_file, weight_file, init_file, threads;
     rb_option separator, header, footer, empty_rows, label, labels, weight, query, ignore, spelling;
-    rb_option max_bin, min_data_in_bin, sample_rows, seed, absent, categorical;
+    rb_option max_bin, min_data_in_bin, sample_rows, seed, absent, categorical, max_categories;
     rb_option layout, value_bits, row_ptr_bits;
 } rb_file_options;
 

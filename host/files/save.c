@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/files/hash.h"
 #include "host/files/replace.h"
+#include "kernels/names/hash.h"
 
 enum { CHUNK_BYTES = 8 << 20 };
 

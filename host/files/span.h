@@ -1,19 +1,11 @@
-// Pieces of text, and how to show them whatever they hold.
+// How to scan pieces of text, and to show them whatever they hold.
 #pragma once
 
 #include <locale.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "kernels/call/error.h"
+#include "kernels/names/span.h"
 
-typedef struct rb_span {
-    const char *begin, *end;
-} rb_span;
-
-static inline rb_span rb_span_of(const char *text) { return (rb_span){text, text + strlen(text)}; }
-static inline int64_t rb_span_length(rb_span span) { return span.end - span.begin; }
-static inline bool rb_is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 static inline bool rb_is_blank(char c) { return c == ' ' || c == '\t'; }
 
 static inline const char *rb_skip_blanks(const char *at) {
@@ -21,10 +13,6 @@ static inline const char *rb_skip_blanks(const char *at) {
         at++;
     }
     return at;
-}
-
-static inline bool rb_span_equals(rb_span a, rb_span b) {
-    return rb_span_length(a) == rb_span_length(b) && !memcmp(a.begin, b.begin, rb_span_length(a));
 }
 
 // The place of `span` among lower-case words such as "yes|no", in any letter case, or -1.

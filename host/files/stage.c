@@ -52,7 +52,8 @@ rowbin_status rb_stage_binner(rb_staged *staged, const rb_dataset *dataset,
         .seed = options->seed.value,
         .categorical = dataset->categorical.items,
         .categorical_count = dataset->categorical.count,
-        .names = &names};
+        .names = &names,
+        .max_categories = options->max_categories.value};
     matrix matrix;
     return staged->api->binner_fit(staged->context, describe(dataset, &matrix), &fit, NULL,
                                    &staged->binner, error);

@@ -64,6 +64,10 @@ void rb_note_on_line(const rb_text *text, int64_t line, const char *format, ...)
 static rowbin_status refuse_byte(const rb_text *text, const char *at, char byte,
                                  rowbin_error *error) {
     const char *encoding = text->request->options->encoding.text;
+    RB_REQUIRE_AT(text, NULL, error,
+                  at - text->decoded.items < 4 || memcmp(text->decoded.items, "PAR1", 4) != 0,
+                  "this is a Parquet file, which Python reads by its path: pip install "
+                  "'rowbin[parquet]', then rowbin.stage(PATH, label=COLUMN).save(OUT)");
     return RB_FAIL_AT(text, at, error, ROWBIN_BAD_ARGUMENT,
                       "this is not %s text (byte 0x%02x). Name its encoding, as in --encoding "
                       "cp1252 or --encoding utf-16; pipe a compressed file in, as in `zcat FILE.gz "

@@ -1,11 +1,11 @@
 // A file's bytes as lines of UTF-8. Every line ends in one \n, and there is no NUL.
 #pragma once
 
-#include "host/files/list.h"
 #include "host/files/request.h"
 #include "host/files/span.h"
 #include "kernels/call/pool.h"
 #include "kernels/call/text.h"
+#include "kernels/names/list.h"
 
 #define RB_MAX_LINE_BYTES (256 << 20)
 

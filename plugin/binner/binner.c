@@ -81,9 +81,29 @@ rowbin_status rb_publish_binner(rb_call *call, const rowbin_binner *draft, rowbi
     return ROWBIN_OK;
 }
 
+const void *rb_recall(const rowbin_binner *binner, enum rb_memo_kind kind, rowbin_device memory) {
+    const rb_memo *memo = __atomic_load_n(&binner->memos, __ATOMIC_ACQUIRE);
+    while (memo && (memo->kind != kind || !rb_same_memory(memo->memory, memory))) {
+        memo = memo->earlier;
+    }
+    return memo;
+}
+
+void rb_leave_memo(const rowbin_binner *binner, rb_memo *memo) {
+    rb_memo **latest = &((rowbin_binner *)binner)->memos;
+    memo->earlier = NULL;
+    while (!__atomic_compare_exchange_n(latest, &memo->earlier, memo, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE)) {
+    }
+}
+
 void rb_binner_destroy(rowbin_binner *binner) {
     if (!binner) {
         return;
+    }
+    for (rb_memo *memo; (memo = binner->memos);) {
+        binner->memos = memo->earlier;
+        memo->destroy(memo);
     }
     for (int part = 0; part < RB_PARTS; part++) {
         rb_buffer_release(binner->parts[part]);

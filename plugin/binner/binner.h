@@ -26,6 +26,15 @@ extern const struct rb_part_format {
     rb_dtype dtype;
 } RB_PART_FORMATS[RB_PARTS];
 
+// What a call has worked out from a binner, and left with it for later calls. It heads a struct of
+// its kind, never changes, and goes when the binner does.
+typedef struct rb_memo {
+    enum rb_memo_kind { RB_NARROW_TABLE, RB_WIDE_TABLE, RB_LEXICON } kind;
+    rowbin_device memory;
+    void (*destroy)(struct rb_memo *memo);
+    struct rb_memo *earlier;
+} rb_memo;
+
 struct rowbin_binner {
     uint32_t flags;
     int64_t features;
@@ -33,7 +42,12 @@ struct rowbin_binner {
     // Derived when it is published.
     rb_buffer *missing_bins;
     rowbin_names names;
+    rb_memo *memos;
 };
+
+// Both are for any thread. Two that miss a memo at once each leave their own.
+const void *rb_recall(const rowbin_binner *binner, enum rb_memo_kind kind, rowbin_device memory);
+void rb_leave_memo(const rowbin_binner *binner, rb_memo *memo);
 
 // Gives a draft a part of `length` elements, yet to be written. `data` is the address of a pointer.
 rowbin_status rb_add_part(rb_call *call, rowbin_binner *draft, rb_part part, int64_t length,

@@ -53,7 +53,8 @@ static int64_t admit(const tally *tally, int64_t rows, const rowbin_fit_options 
         (int64_t)((double)((float)(rows - tally->missing_rows) * 0.99f) + 0.5);
     const int64_t wanted_bins = rb_min(options->max_bin, tally->count + (tally->missing_rows > 0));
     int64_t admitted = 0, covered = 0;
-    while (admitted < tally->count && (covered < wanted_rows || 1 + admitted < wanted_bins) &&
+    while (admitted < rb_min(tally->count, options->max_categories) &&
+           (covered < wanted_rows || 1 + admitted < wanted_bins) &&
            (admitted < 2 || rows_of(tally->categories[admitted]) >= options->min_data_in_bin)) {
         covered += rows_of(tally->categories[admitted++]);
     }

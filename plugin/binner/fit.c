@@ -1,7 +1,11 @@
 // Fitting a binner. The backend sorts the sample's values, a group of features at a time so that
 // scratch stays bounded, and the host's threads cut each feature's sorted values into bins.
+#include "plugin/binner/fit.h"
+
 #include "kernels/arrays/row_wise.h"
 #include "kernels/fit/sorter.h"
+#include "kernels/names/characters.h"
+#include "kernels/names/dictionary.h"
 #include "plugin/binner/cut.h"
 #include "plugin/binner/names.h"
 #include "plugin/binner/options.h"
@@ -28,18 +32,17 @@ typedef struct fit {
     int64_t tally_length;
 } fit;
 
-static rowbin_status mark_categorical(rb_call *call, fit *fit, rowbin_binner *draft) {
-    rb_vector listed =
-        rb_vector_of(fit->options.categorical, RB_INT32, fit->options.categorical_count);
-    RB_TRY(rb_add_part(call, draft, RB_IS_CATEGORICAL, draft->features, &fit->is_categorical));
-    memset(fit->is_categorical, false, draft->features);
+rowbin_status rb_mark_categorical(const rowbin_fit_options *options, int64_t features,
+                                  uint8_t *is_categorical, rowbin_error *error) {
+    rb_vector listed = rb_vector_of(options->categorical, RB_INT32, options->categorical_count);
+    memset(is_categorical, false, features);
     for (int64_t i = 0; i < listed.length; i++) {
         int64_t f = rb_index_once(listed, i);
-        RB_REQUIRE(call->error, f >= 0 && f < draft->features,
+        RB_REQUIRE(error, f >= 0 && f < features,
                    "categorical[%" PRId64 "] is %" PRId64
                    ", but must be at least 0 and below %" PRId64,
-                   i, f, draft->features);
-        fit->is_categorical[f] = true;
+                   i, f, features);
+        is_categorical[f] = true;
     }
     return ROWBIN_OK;
 }
@@ -204,6 +207,17 @@ static void pack_edges(void *job, int64_t begin, int64_t end, int worker) {
     }
 }
 
+static rowbin_status refuse_categories(const rowbin_binner *draft, int64_t f, int64_t bins,
+                                       rowbin_error *error) {
+    const rowbin_strings columns = rb_names_of(draft).columns;
+    const rb_span name = columns.count ? rb_string_at(columns, f) : rb_span_of("");
+    return RB_FAIL(
+        error, ROWBIN_OVER_LIMIT,
+        "feature %" PRId64 "%s%s has %" PRId64
+        " bins, over the limit of %d: max_categories keeps only its commonest categories",
+        f, columns.count ? " " : "", columns.count ? RB_QUOTED(name) : "", bins, ROWBIN_MAX_BINS);
+}
+
 static rowbin_status add_bins(rb_call *call, const fit *fit, int32_t *omitted_bins,
                               rowbin_binner *draft) {
     packing job = {.fit = fit};
@@ -219,7 +233,9 @@ static rowbin_status add_bins(rb_call *call, const fit *fit, int32_t *omitted_bi
         RB_TRY(rb_check_stop_at(call, f));
         rb_cut cut =
             is_run_of(fit, run, f) ? fit->cuts[run++] : job.blanks[fit->is_categorical[f]].cut;
-        RB_TRY(rb_check_bin_count(cut.bins, f, call->error));
+        if (cut.bins > ROWBIN_MAX_BINS) {
+            return refuse_categories(draft, f, cut.bins, call->error);
+        }
         slots += cut.bins;
         RB_REQUIRE_WITHIN(call->error, "slots", slots, ROWBIN_MAX_SLOTS);
         job.offsets[f + 1] = (int32_t)slots;
@@ -230,17 +246,16 @@ static rowbin_status add_bins(rb_call *call, const fit *fit, int32_t *omitted_bi
                        pack_edges, &job);
 }
 
-static rowbin_status fit_binner(rb_call *call, const rowbin_features *features,
-                                const rowbin_fit_options *options, rowbin_binner **binner) {
-    fit fit = {.watch = &call->watch};
-    RB_TRY(rb_read_fit_options(options, &fit.options, call->error));
-    RB_TRY(rb_read_features(call, features, &fit.x));
+rowbin_status rb_fit(rb_call *call, rb_features x, const rowbin_fit_options *options,
+                     rowbin_binner **binner) {
+    fit fit = {.x = x, .options = *options, .watch = &call->watch};
     RB_REQUIRE(call->error, fit.x.rows > 0 && fit.x.features > 0,
                "features has shape [%" PRId64 ", %" PRId64
                "], but a fit needs at least one row and one feature",
                fit.x.rows, fit.x.features);
     rowbin_binner draft = {.flags = fit.options.flags, .features = fit.x.features};
-    RB_TRY(mark_categorical(call, &fit, &draft));
+    RB_TRY(rb_add_part(call, &draft, RB_IS_CATEGORICAL, draft.features, &fit.is_categorical));
+    RB_TRY(rb_mark_categorical(options, draft.features, fit.is_categorical, call->error));
     RB_TRY(rb_add_names(call, &draft, fit.options.names));
 
     int32_t *omitted_bins; // until they are known, their memory holds the counts of keys
@@ -252,6 +267,15 @@ static rowbin_status fit_binner(rb_call *call, const rowbin_features *features,
     RB_TRY(cut_groups(call, &fit, group_keys));
     RB_TRY(add_bins(call, &fit, omitted_bins, &draft));
     return rb_publish_binner(call, &draft, binner);
+}
+
+static rowbin_status fit_binner(rb_call *call, const rowbin_features *features,
+                                const rowbin_fit_options *given, rowbin_binner **binner) {
+    rowbin_fit_options options;
+    rb_features x;
+    RB_TRY(rb_read_fit_options(given, &options, call->error));
+    RB_TRY(rb_read_features(call, features, &x));
+    return rb_fit(call, x, &options, binner);
 }
 
 rowbin_status rb_binner_fit(const rowbin_context *context, const rowbin_features *features,

@@ -17,6 +17,9 @@ rowbin_status rb_read_fit_options(const rowbin_fit_options *given, rowbin_fit_op
                   ROWBIN_MAX_BINS);
     RB_REQUIRE(error, options->min_data_in_bin >= 1,
                "min_data_in_bin is %" PRId32 ", but must be at least 1", options->min_data_in_bin);
+    RB_REQUIRE(error, options->max_categories >= 0,
+               "max_categories is %" PRId64 ", but must not be negative", options->max_categories);
+    options->max_categories = options->max_categories ? options->max_categories : INT64_MAX;
     RB_REQUIRE(error, options->categorical_count >= 0, "categorical_count is %" PRId64,
                options->categorical_count);
     RB_REQUIRE(error, options->categorical || options->categorical_count == 0,
@@ -60,6 +63,15 @@ rowbin_status rb_draw_rows(rb_call *call, uint64_t seed, int64_t total_rows, int
         }
     }
     return ROWBIN_OK;
+}
+
+// Algorithm R, with a random number that depends on the row alone.
+int64_t rb_reservoir_place(uint64_t seed, int64_t row, int64_t count) {
+    if (row < count) {
+        return row;
+    }
+    int64_t place = (int64_t)(mix(mix(seed) + row * 0x9e3779b97f4a7c15) % (uint64_t)(row + 1));
+    return place < count ? place : -1;
 }
 
 rowbin_status rb_binner_sample_rows(int64_t total_rows, const rowbin_fit_options *given,

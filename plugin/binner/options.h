@@ -12,3 +12,6 @@ int64_t rb_sample_size(const rowbin_fit_options *options, int64_t total_rows);
 // Lists `count` of `total_rows` rows, ascending.
 rowbin_status rb_draw_rows(rb_call *call, uint64_t seed, int64_t total_rows, int64_t count,
                            int32_t *rows);
+
+// For rows whose number is not known: which of the sample's `count` places a row takes over, or -1.
+int64_t rb_reservoir_place(uint64_t seed, int64_t row, int64_t count);

@@ -3,12 +3,23 @@
 #include <stdlib.h>
 
 #include "kernels/device/device.h"
+#include "plugin/binner/binner.h"
 #include "plugin/slots.h"
+
+enum { RULES, RULE_NUMBERS, BOUNDS, CATEGORY_BINS, FILLED, ARRAYS };
+
+typedef struct kept_table {
+    rb_memo memo;
+    rb_bin_table table;
+    rb_buffer *arrays[ARRAYS];
+    rowbin_bins no_rows;
+} kept_table;
 
 // A table that is being written, in host memory.
 typedef struct builder {
     const rowbin_binner_info *binner;
     rb_bin_table table;
+    rb_buffer *arrays[ARRAYS];
     rb_feature_rule *rules;
     int64_t rule_count;
     int32_t *rule_numbers;
@@ -18,6 +29,14 @@ typedef struct builder {
     int64_t most_categories; // of one feature
     uint64_t *sorting;       // that many for each worker
 } builder;
+
+// `pointer` is the address of a pointer of any type.
+static rowbin_status add_array(rb_call *call, builder *builder, int which, size_t bytes,
+                               void *pointer) {
+    RB_TRY(rb_host_buffer_create(call, bytes, &builder->arrays[which]));
+    memcpy(pointer, &builder->arrays[which]->data, sizeof(void *));
+    return ROWBIN_OK;
+}
 
 static float round_down(double value) {
     float nearest = (float)value;
@@ -111,8 +130,11 @@ static rowbin_status count_rules(rb_call *call, builder *builder) {
     }
     const bool shares = 2 * repeats >= binner.features;
     builder->rule_count = binner.features - (shares ? repeats : 0);
-    RB_TRY(RB_HOST_SCRATCH(call, builder->rule_count, &builder->rules));
-    return shares ? RB_HOST_SCRATCH(call, binner.features, &builder->rule_numbers) : ROWBIN_OK;
+    RB_TRY(add_array(call, builder, RULES, builder->rule_count * sizeof *builder->rules,
+                     &builder->rules));
+    return shares ? add_array(call, builder, RULE_NUMBERS, binner.features * sizeof(int32_t),
+                              &builder->rule_numbers)
+                  : ROWBIN_OK;
 }
 
 // Gives the rule room for the most bounds that it can need.
@@ -149,35 +171,46 @@ static rowbin_status begin_rules(rb_call *call, builder *builder) {
 
 // No blank feature is filled, so each filled one has a rule to itself.
 static rowbin_status list_filled(rb_call *call, builder *builder) {
-    int32_t *filled;
-    RB_TRY(RB_HOST_SCRATCH(call, builder->rule_count, &filled));
-    builder->table.filled = filled;
     for (int64_t number = 0; number < builder->rule_count; number++) {
         RB_TRY(rb_check_stop_at(call, number));
         rb_feature_rule *rule = &builder->rules[number];
         rule->filled_before = (int32_t)builder->table.filled_count;
-        if (rb_is_filled(rule)) {
-            filled[builder->table.filled_count++] = rule->feature;
+        builder->table.filled_count += rb_is_filled(rule);
+    }
+    int32_t *filled;
+    RB_TRY(add_array(call, builder, FILLED, builder->table.filled_count * sizeof *filled, &filled));
+    for (int64_t number = 0; number < builder->rule_count; number++) {
+        RB_TRY(rb_check_stop_at(call, number));
+        if (rb_is_filled(&builder->rules[number])) {
+            *filled++ = builder->rules[number].feature;
         }
     }
     return ROWBIN_OK;
 }
 
-// Replaces the pointer at `pointer`, which is to host memory, with one that the device can read.
-static rowbin_status send(rb_call *call, void *pointer, size_t bytes) {
-    void *on_host, *on_device;
-    memcpy(&on_host, pointer, sizeof on_host);
-    if (!on_host || call->device->memory.type == ROWBIN_DEVICE_CPU) {
-        return ROWBIN_OK;
+// Moves the arrays to where the device can read them.
+static rowbin_status send(rb_call *call, const builder *builder, kept_table *kept) {
+    const void *data[ARRAYS] = {0};
+    for (int i = 0; i < ARRAYS; i++) {
+        if (builder->arrays[i] && builder->arrays[i]->bytes > 0) {
+            RB_TRY(rb_buffer_send(call, builder->arrays[i], &kept->arrays[i]));
+            data[i] = kept->arrays[i]->data;
+        }
     }
-    RB_TRY(rb_scratch(call, bytes, &on_device));
-    memcpy(pointer, &on_device, sizeof on_device);
-    return rb_copy(call, on_device, on_host, bytes);
+    kept->table = builder->table;
+    kept->table.feature_offsets = kept->no_rows.data.feature_offsets;
+    kept->table.rules = data[RULES];
+    kept->table.rule_numbers = data[RULE_NUMBERS];
+    kept->table.bounds = data[BOUNDS];
+    kept->table.category_bins = data[CATEGORY_BINS];
+    kept->table.filled = data[FILLED];
+    return ROWBIN_OK;
 }
 
-rowbin_status rb_make_bin_table(rb_call *call, const rowbin_binner *binner,
-                                const int32_t *feature_offsets, rb_dtype dtype,
-                                rb_bin_table *table) {
+static rowbin_status build(rb_call *call, const rowbin_binner *binner, bool is_wide,
+                           kept_table *kept) {
+    RB_TRY(rb_draft_features(call, &kept->no_rows, binner->parts[RB_FEATURE_OFFSETS],
+                             binner->parts[RB_OMITTED_BINS]));
     rowbin_binner_info info = {.size = sizeof info};
     builder builder = {.binner = &info};
     RB_TRY(rb_binner_get_info(binner, &info, call->error));
@@ -186,27 +219,62 @@ rowbin_status rb_make_bin_table(rb_call *call, const rowbin_binner *binner,
 
     const int64_t rules = builder.rule_count;
     const int64_t grain = rb_rows_holding(1 << 16, rules, builder.bound_count);
-    const bool is_wide = dtype != RB_FLOAT32 && rb_dtype_bytes(dtype) > 2;
     size_t bound_bytes = builder.bound_count * (is_wide ? sizeof(double) : sizeof(float));
     size_t category_bytes = builder.most_categories ? builder.bound_count * sizeof(uint16_t) : 0;
     int workers = rb_pool_workers(call->device->pool, rules, grain);
-    RB_TRY(rb_host_scratch(call, bound_bytes, &builder.bounds));
-    RB_TRY(rb_host_scratch(call, category_bytes, &builder.category_bins));
+    RB_TRY(add_array(call, &builder, BOUNDS, bound_bytes, &builder.bounds));
+    RB_TRY(add_array(call, &builder, CATEGORY_BINS, category_bytes, &builder.category_bins));
     RB_TRY(RB_HOST_SCRATCH(call, workers * builder.most_categories, &builder.sorting));
     builder.table = (rb_bin_table){.features = info.features,
                                    .rules = builder.rules,
                                    .rule_numbers = builder.rule_numbers,
-                                   .feature_offsets = feature_offsets,
+                                   .feature_offsets = info.feature_offsets,
                                    .bounds = builder.bounds,
                                    .is_wide = is_wide,
                                    .category_bins = builder.category_bins};
     RB_TRY(rb_parallel(call, rules, grain, cut_rules, &builder));
     RB_TRY(list_filled(call, &builder));
+    return send(call, &builder, kept);
+}
 
-    *table = builder.table;
-    RB_TRY(send(call, &table->rules, rules * sizeof *table->rules));
-    RB_TRY(send(call, &table->rule_numbers, info.features * sizeof *table->rule_numbers));
-    RB_TRY(send(call, &table->bounds, bound_bytes));
-    RB_TRY(send(call, &table->category_bins, category_bytes));
-    return send(call, &table->filled, table->filled_count * sizeof *table->filled);
+static void destroy_table(rb_memo *memo) {
+    kept_table *kept = (kept_table *)memo;
+    for (int i = 0; i < ARRAYS; i++) {
+        rb_buffer_release(kept->arrays[i]);
+    }
+    rb_buffer_release(kept->no_rows.feature_offsets);
+    rb_buffer_release(kept->no_rows.omitted_bins);
+    free(kept);
+}
+
+static rowbin_status keep(rb_call *call, const rowbin_binner *binner, enum rb_memo_kind kind,
+                          const kept_table **kept) {
+    const struct rb_held *mark = call->held;
+    kept_table draft = {.memo = {kind, call->device->memory, destroy_table, NULL}};
+    RB_TRY(build(call, binner, kind == RB_WIDE_TABLE, &draft));
+    kept_table *made = malloc(sizeof *made);
+    RB_REQUIRE_ALLOCATED(call->error, made, sizeof *made);
+    *made = draft;
+    for (int i = 0; i < ARRAYS; i++) {
+        rb_buffer_retain(made->arrays[i]);
+    }
+    rb_buffer_retain(made->no_rows.feature_offsets);
+    rb_buffer_retain(made->no_rows.omitted_bins);
+    rb_leave_memo(binner, &made->memo);
+    rb_call_release_to(call, mark);
+    *kept = made;
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_get_bin_table(rb_call *call, const rowbin_binner *binner, rb_dtype dtype,
+                               rb_bin_table *table, rowbin_bins *draft) {
+    const bool is_wide = dtype != RB_FLOAT32 && rb_dtype_bytes(dtype) > 2;
+    const enum rb_memo_kind kind = is_wide ? RB_WIDE_TABLE : RB_NARROW_TABLE;
+    const kept_table *kept = rb_recall(binner, kind, call->device->memory);
+    if (!kept) {
+        RB_TRY(keep(call, binner, kind, &kept));
+    }
+    *table = kept->table;
+    *draft = kept->no_rows;
+    return ROWBIN_OK;
 }

@@ -30,18 +30,10 @@ int rb_least_row_ptr_bytes(int64_t value_count) {
     return value_count <= UINT16_MAX ? 2 : value_count <= UINT32_MAX ? 4 : 8;
 }
 
-static rowbin_status bring_to_device(rb_call *call, rb_buffer *on_host, rb_buffer **buffer) {
-    if (call->device->memory.type == ROWBIN_DEVICE_CPU) {
-        *buffer = on_host;
-        return ROWBIN_OK;
-    }
-    return rb_buffer_copy(call, on_host->data, on_host->bytes, buffer);
-}
-
 rowbin_status rb_draft_features(rb_call *call, rowbin_bins *draft, rb_buffer *feature_offsets,
                                 rb_buffer *omitted_bins) {
-    RB_TRY(bring_to_device(call, feature_offsets, &draft->feature_offsets));
-    RB_TRY(bring_to_device(call, omitted_bins, &draft->omitted_bins));
+    RB_TRY(rb_buffer_send(call, feature_offsets, &draft->feature_offsets));
+    RB_TRY(rb_buffer_send(call, omitted_bins, &draft->omitted_bins));
     const int32_t *offsets = feature_offsets->data;
     const int64_t features = (int64_t)(omitted_bins->bytes / sizeof(int32_t));
     rb_row_wise *data = &draft->data;

@@ -7,33 +7,8 @@
 #include "plugin/contents.h"
 #include "plugin/context.h"
 #include "plugin/element.h"
-#include "plugin/pieces.h"
+#include "plugin/integers.h"
 #include "plugin/slots.h"
-
-static rowbin_status pack(rb_call *call, const rb_view *view, rb_packing packing) {
-    const struct rb_held *mark = call->held;
-    rb_pieces pieces = rb_pieces_of_matrix(rb_view_matrix(view));
-    while (view->count > 0 && rb_next_piece(call, &pieces)) {
-        packing.from = pieces.piece.dense;
-        packing.first = pieces.piece.first_row * packing.from.columns;
-        RB_TRY(rb_pack_integers(call, packing));
-    }
-    rb_call_release_to(call, mark);
-    return pieces.status;
-}
-
-// A vector's elements as int32 in host memory, which must be from `low` to `high`. The first
-// check sees them before they are narrowed, and the second as they are kept.
-static rowbin_status read_int32(rb_call *call, const rb_view *view, int64_t low, int64_t high,
-                                int32_t *to) {
-    RB_TRY(rb_check_range(call, rb_view_vector(view), view->name, low, high));
-    int32_t *packed;
-    RB_TRY(RB_SCRATCH(call, view->count, &packed));
-    RB_TRY(pack(call, view, (rb_packing){.to = packed, .bytes = sizeof *packed}));
-    RB_TRY(
-        rb_check_range(call, rb_vector_of(packed, RB_INT32, view->count), view->name, low, high));
-    return rb_copy(call, to, packed, view->count * sizeof *to);
-}
 
 static rowbin_status check_feature(const rb_row_wise *host, int64_t f, rowbin_error *error) {
     int64_t bins = rb_bin_count(host, f);
@@ -60,9 +35,11 @@ static rowbin_status read_features(rb_call *call, const rb_row_wise_views *views
     RB_TRY(rb_host_buffer_create(call, (views->features + 1) * sizeof(int32_t), &feature_offsets));
     RB_TRY(rb_host_buffer_create(call, views->features * sizeof(int32_t), &omitted_bins));
     int32_t *offsets = feature_offsets->data, *omitted = omitted_bins->data;
-    RB_TRY(read_int32(call, &views->feature_offsets, 0, ROWBIN_MAX_SLOTS, offsets));
+    RB_TRY(rb_download_int32(call, rb_view_vector(&views->feature_offsets), "feature_offsets", 0,
+                             ROWBIN_MAX_SLOTS, offsets));
     if (views->given.omitted_bins) {
-        RB_TRY(read_int32(call, &views->omitted_bins, -1, ROWBIN_MAX_BINS - 1, omitted));
+        RB_TRY(rb_download_int32(call, rb_view_vector(&views->omitted_bins), "omitted_bins", -1,
+                                 ROWBIN_MAX_BINS - 1, omitted));
     } else {
         memset(omitted, 0xff, views->features * sizeof *omitted);
     }
@@ -131,19 +108,20 @@ static rowbin_status copy_rows(rb_call *call, const rb_row_wise_views *views,
     RB_TRY(rb_draft_rows(call, draft, &to));
     RB_TRY(rb_fault_create(call, &fault));
     if (to.row_ptr) {
-        RB_TRY(
-            pack(call, &views->row_ptr, (rb_packing){.to = to.row_ptr, .bytes = to.row_ptr_bytes}));
+        RB_TRY(rb_pack_matrix(call, rb_view_matrix(&views->row_ptr),
+                              (rb_packing){.to = to.row_ptr, .bytes = to.row_ptr_bytes}));
         // The caller's was checked, but may have changed since.
         rb_vector copy =
             rb_vector_of(to.row_ptr, rb_unsigned_dtype(to.row_ptr_bytes), views->rows + 1);
         RB_TRY(rb_check_offsets(call, copy, "row_ptr", views->values.count));
     }
-    RB_TRY(pack(call, &views->values,
-                (rb_packing){.low = to.row_ptr ? host->feature_offsets[0] : 0,
-                             .high = (to.row_ptr ? draft->data.slots : draft->data.max_bins) - 1,
-                             .to = to.values,
-                             .bytes = to.value_bytes,
-                             .fault = fault}));
+    RB_TRY(rb_pack_matrix(
+        call, rb_view_matrix(&views->values),
+        (rb_packing){.low = to.row_ptr ? host->feature_offsets[0] : 0,
+                     .high = (to.row_ptr ? draft->data.slots : draft->data.max_bins) - 1,
+                     .to = to.values,
+                     .bytes = to.value_bytes,
+                     .fault = fault}));
     if (host->features > 0) {
         RB_TRY(rb_find_bad_value(call, draft->data, fault));
     }

@@ -171,10 +171,13 @@ static rb_matrix every_nth_row(rb_matrix x, int64_t step) {
 }
 
 static rowbin_status sample_rows(rb_call *call, rb_passes sample, int64_t step, int64_t *stored) {
-    const rb_matrix x = sample.pieces.x.dense;
-    sample.pieces = rb_pieces_of_matrix(every_nth_row(x, step));
+    rb_features x = sample.pieces.x;
+    const int64_t rows = x.rows;
+    x.dense = every_nth_row(x.dense, step);
+    x.rows = x.dense.rows;
+    sample.pieces = rb_pieces_of(x);
     RB_TRY(run_pieces(call, &sample, NULL, 0, stored));
-    *stored = (int64_t)((double)*stored / sample.pieces.count * x.rows);
+    *stored = (int64_t)((double)*stored / x.rows * rows);
     return ROWBIN_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "plugin/bins/bins.h"
 #include "plugin/contents.h"
 #include "plugin/context.h"
+#include "plugin/integers.h"
 #include "plugin/pieces.h"
 #include "plugin/slots.h"
 #include "plugin/view.h"
@@ -44,21 +45,10 @@ static rowbin_status run_pass(rb_call *call, const rb_row_wise *data, rb_vector 
     return rb_synchronize(call);
 }
 
-static rowbin_status read_rows(rb_call *call, const rowbin_array *given, int64_t limit,
-                               rb_vector *rows) {
-    rb_view view;
-    RB_TRY(rb_ingest_view(call, given, "rows", &view));
-    RB_TRY(rb_require_indices(&view, call->error));
-    RB_TRY(rb_require_rank(&view, 1, call->error));
-    RB_REQUIRE_WITHIN(call->error, "rows", view.count, ROWBIN_MAX_ROWS);
-    *rows = rb_view_vector(&view);
-    return rb_check_range(call, *rows, "rows", 0, limit - 1);
-}
-
 static rowbin_status take(rb_call *call, const rowbin_bins *bins, const rowbin_array *given,
                           rowbin_bins **taken) {
     rb_vector rows;
-    RB_TRY(read_rows(call, given, bins->data.rows, &rows));
+    RB_TRY(rb_read_row_numbers(call, given, bins->data.rows, &rows));
     rowbin_bins draft = *bins; // which shares the arrays that describe the features
     rb_row_wise *data = &draft.data;
     rb_destination to = {0};

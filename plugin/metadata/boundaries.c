@@ -1,11 +1,10 @@
 // Each form is a running scan whose result is small, so both builds do it on the host.
 #include "plugin/metadata/boundaries.h"
 
-#include <stdlib.h>
-
 #include "kernels/arrays/convert.h"
 #include "kernels/device/device.h"
 #include "kernels/metadata/metadata.h"
+#include "kernels/names/hash.h"
 #include "plugin/element.h"
 #include "plugin/metadata/fields.h"
 
@@ -115,28 +114,33 @@ typedef struct run {
     int64_t id, first_row;
 } run;
 
-static int by_id_then_row(const void *left, const void *right) {
-    const run *a = left, *b = right;
-    return a->id != b->id ? (a->id < b->id ? -1 : 1) : (a->first_row < b->first_row ? -1 : 1);
-}
-
-// The first row at which an id comes back, or -1. Reorders the runs.
-static int64_t first_return(run *runs, int64_t count) {
+// The first row at which an id comes back, or -1.
+static rowbin_status find_return(rb_call *call, const run *runs, int64_t count, int64_t *row) {
     int64_t rising = 1;
     while (rising < count && runs[rising - 1].id < runs[rising].id) {
         rising++;
     }
+    *row = -1;
     if (rising >= count) {
-        return -1;
+        return ROWBIN_OK;
     }
-    qsort(runs, count, sizeof *runs, by_id_then_row);
-    int64_t first = -1;
-    for (int64_t i = 1; i < count; i++) {
-        if (runs[i].id == runs[i - 1].id && (first < 0 || runs[i].first_row < first)) {
-            first = runs[i].first_row;
+    const uint64_t length = 2 * count;
+    int32_t *seen; // a hash table of runs
+    RB_TRY(RB_HOST_SCRATCH(call, length, &seen));
+    for (uint64_t at = 0; at < length; at += PIECE) {
+        RB_TRY(rb_check_stop(call));
+        memset(seen + at, 0xff, rb_min(PIECE, length - at) * sizeof *seen);
+    }
+    for (int64_t i = 0; i < count && *row < 0; i++) {
+        RB_TRY(rb_check_stop_at(call, i));
+        uint64_t at = (rb_hash_word(rb_hash_word(0, runs[i].id), 0) >> 32) * length >> 32;
+        while (seen[at] >= 0 && runs[seen[at]].id != runs[i].id) {
+            at = (at + 1) % length;
         }
+        *row = seen[at] >= 0 ? runs[i].first_row : -1;
+        seen[at] = (int32_t)i;
     }
-    return first;
+    return ROWBIN_OK;
 }
 
 static rowbin_status find_runs(const reader *in, run **runs, int64_t *count) {
@@ -152,7 +156,10 @@ static rowbin_status find_runs(const reader *in, run **runs, int64_t *count) {
             const run *full = *runs;
             capacity *= 4;
             RB_TRY(RB_HOST_SCRATCH(in->call, capacity, runs));
-            memcpy(*runs, full, *count * sizeof *full);
+            for (int64_t at = 0; at < *count; at += PIECE) {
+                RB_TRY(rb_check_stop(in->call));
+                memcpy(*runs + at, full + at, rb_min(PIECE, *count - at) * sizeof *full);
+            }
         }
         (*runs)[(*count)++] = (run){id, row};
     }
@@ -169,7 +176,8 @@ static rowbin_status from_ids(const reader *in, int64_t rows, found *out) {
     for (int64_t i = 0; i <= out->queries; i++) {
         out->boundaries[i] = (int32_t)(i < out->queries ? runs[i].first_row : rows);
     }
-    int64_t row = first_return(runs, out->queries);
+    int64_t row;
+    RB_TRY(find_return(in->call, runs, out->queries, &row));
     return row < 0 ? ROWBIN_OK
                    : refuse(in, row, "that query ended earlier: sort the rows by query", -1);
 }

@@ -15,7 +15,7 @@ import torch
 
 import rowbin
 
-from . import bins, fill, is_max, parse, queries, report, scaling, upload
+from . import bins, columns, fill, is_max, parse, queries, report, scaling, upload
 from .harness import PEER_PACKAGES, Bench
 
 GROUPS = {
@@ -23,6 +23,7 @@ GROUPS = {
     "is-max": [is_max.run, queries.run],
     "upload": [upload.run],
     "bins": [bins.run],
+    "columns": [columns.run],
     "parse": [parse.run],
     "scaling": [scaling.run],
     "awkward": [is_max.run_awkward, scaling.run_awkward],

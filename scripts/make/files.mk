@@ -3,7 +3,7 @@
 ## DATA=FILE      What `make run` stages and ranks (default: a small made-up ranking file)
 
 FILES_ARCHIVE := $(BUILD)/obj/libfiles.a
-FILES_SOURCES := $(wildcard host/files/*.c host/files/*/*.c) $(addprefix kernels/call/,processors.c error.c pool.c text.c watch.c)
+FILES_SOURCES := $(wildcard host/files/*.c host/files/*/*.c kernels/names/*.c) $(addprefix kernels/call/,processors.c error.c pool.c text.c watch.c)
 COMMAND := $(BUILD)/bin/rowbin
 SAMPLE := $(BUILD)/examples/ranking_sample.txt
 DATA ?= $(SAMPLE)

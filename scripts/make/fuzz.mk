@@ -2,11 +2,12 @@
 
 ## SECONDS=600    How long `make fuzz` runs each target (default: a short seeded run)
 
-FUZZED := libsvm table state tree
+FUZZED := columns libsvm table state tree
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz_,$(FUZZED))
 FUZZ_RUNS := $(addprefix run-fuzz-,$(FUZZED))
 
 $(BUILD)/tests/fuzz_libsvm $(BUILD)/tests/fuzz_table: tests/fuzz/file.c $(FILES_ARCHIVE)
+$(BUILD)/tests/fuzz_columns: tests/fuzz/columns.c
 $(BUILD)/tests/fuzz_state: tests/fuzz/state.c
 $(BUILD)/tests/fuzz_tree: tests/fuzz/tree.c
 tidy/tests/fuzz/file.c: TIDY_FLAGS += -DFORMAT='"table"'
@@ -24,6 +25,6 @@ $(FUZZ_RUNS): run-fuzz-%: $(BUILD)/tests/fuzz_%
 
 CORPUS = $(BUILD)/corpus/$*$(if $(SECONDS),,.short)
 
-fuzz: ## Fuzz the file readers, import, the from_state slots and the checks on trees
+fuzz: ## Fuzz the file and Arrow readers, import, the from_state slots and the checks on trees
 	@scripts/install-packages clang libfuzzer
 	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g' CUDA=0 $(FUZZ_RUNS)

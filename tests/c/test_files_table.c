@@ -52,7 +52,7 @@ Test(files_table, every_ordinary_form_gives_the_same_rows) {
         {"a,b,Id No,c,Y\n2.5,red,x,10,1\n-1,blue,7,,0\n4,red,z,30,1\n", "label=y ignore=id_no",
          SAME},
         {"2.5,red,10,1\n-1,blue,-999,0\n4,red,30,1\n", "label=3 missing=-999", SAME},
-        {"y,a,b,c\n1,2.5,Red.,10\n0,-1,blue,\n1,4,RED,30\nTotal,5.5,,40\n",
+        {"y,a,b,c\n1,2.5,red.,10\n0,-1,blue,\n1,4,rED,30\nTotal,5.5,,40\n",
          "spelling=loose footer=1", SAME},
         {"y,a,b,c\n1,2.5,ros\u00e9,10\n0,-1,blue,\n1,4,rose\u0301,30\n", "", SAME},
     };
@@ -81,7 +81,7 @@ Test(files_table, an_option_settles_each_ambiguity) {
          "--categorical"},
         {{"y,a\n1,$5\n0,$4\n", "categorical=1", "1: 1; 0: 0"}, "line 2", "bare number"},
         {{"y,a,b\n1,5 kg,1\n0,4 kg,2\n", "ignore=a", "1: 1; 0: 2"}, "line 2", "--ignore"},
-        {{"y,a\n1,b\n0,b\n1,B\n", "spelling=exact", "1: 0; 0: 0; 1: 1"}, "line 4", "--spelling"},
+        {{"y,a\n1,b\n0,b\n1,B\n", "spelling=exact", "1: 1; 0: 1; 1: 0"}, "line 4", "--spelling"},
         {{"y,a\nx,1\nz,2\nTotal,3\n", "footer=0", "1: 1; 2: 2; 0: 3"}, "line 4", "--footer 1"},
         {{"y,a\n1,2\n0,3\n2 rows\n", "footer=1", "1: 2; 0: 3"}, "line 4", "--footer 1"},
         {{"y,a,b\n,kg,cm\n1,2,3\n", "skip=1 header=yes label=0", "1: 2 3"}, "line 2", "--skip 1"},

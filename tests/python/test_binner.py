@@ -129,7 +129,7 @@ def test_bad_fit_options(options, kind):
         (X[:, :5], {}, "features"),
         (X[0], {}, "rank 2"),
         (sparse.coo_array(X[0]), {}, "rank 2"),
-        (sparse.csr_array(([1, 2], [3, 3], [0, 2]), (1, 6)), {}, "column 3 twice"),
+        (sparse.csr_array(([1, 2], [3, 6], [0, 2]), (1, 6)), {}, "has column 6"),
         (X, {"layout": "csr"}, "layout"),
         (X, {"value_bits": 0}, "value_bits"),
         (X, {"row_ptr_bits": 8}, "row_ptr_bits"),

@@ -44,7 +44,6 @@ def test_sparse_matrices_go_in_pieces(fitted, small_pieces):
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
 def test_frames_are_matched_by_name_in_every_piece(library, small_pieces):
-    pytest.importorskip("narwhals")
     module = pytest.importorskip(library)
     make = module.table if library == "pyarrow" else module.DataFrame
     columns = {"city": ["Oslo"] * 300 + ["Lima", "Bern"] * 100, "size": X[:, 0]}
@@ -55,7 +54,6 @@ def test_frames_are_matched_by_name_in_every_piece(library, small_pieces):
 
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
     pd = pytest.importorskip("pandas")
-    pytest.importorskip("narwhals")
     monkeypatch.setattr(rowbin._pieces, "_PIECE_CELLS", 100_000)
     frame = pd.DataFrame(features(rows=100_000, columns=20))
     forest = rowbin.Forest(rowbin.Binner.fit(frame[:100]), [])

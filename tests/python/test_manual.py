@@ -19,7 +19,14 @@ def blocks(page, language):
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "docs/python.md", "docs/metadata.md", "docs/histograms.md", "docs/trees.md"],
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/columns.md",
+        "docs/metadata.md",
+        "docs/histograms.md",
+        "docs/trees.md",
+    ],
 )
 def test_python_snippets_run(name):
     snippets = blocks(ROOT / name, "python")

@@ -80,6 +80,14 @@ def test_fit_merges_the_categories_of_frames(on_ranks, features):
     assert binners[0].category_names("colour") == ("blue", "green", "red")
 
 
+def test_fit_merges_ids_that_need_names_on_one_rank(on_ranks):
+    frame = pd.DataFrame({"id": [10, 9] * 200 + [2**60 + 1, 2**60] * 100, "zip": [7, 3] * 300})
+    options = {"categorical": ["id", "zip"]}
+    binners = on_ranks("fit", [(frame[at : at + 200], options) for at in (0, 200, 400)])
+    assert_same_binner(binners, rowbin.Binner.fit(frame, **options))
+    assert binners[0].category_names("id") == ("9", "10", str(2**60), str(2**60 + 1))
+
+
 @by_cuts
 @pytest.mark.parametrize("layout", ["dense", "sparse"])
 def test_histograms_equal_one_process(on_ranks, features, values, layout, cuts):
@@ -120,10 +128,10 @@ def assert_all_raise(errors, kind, *words):
 
 
 def test_bad_features_on_one_rank_raise_on_all(on_ranks, features):
-    repeated = sparse.csr_array(([1.0, 2, 3], [0, 1, 1], [0, 1, 3]), shape=(2, 4))
+    too_wide = sparse.csr_array(([1.0, 2, 3], [0, 1, 4], [0, 1, 3]), shape=(2, 4))
     good = sparse.csr_array(features)
     for bad, kind, *words in (
-        (repeated, ValueError, "on rank 1: ", "row 1"),
+        (too_wide, ValueError, "on rank 1: ", "row 1"),
         (features[:, 0], ValueError, "on rank 1: X has shape [600]"),
         ("text", TypeError, "on rank 1: X is "),
         (good[:, :3], ValueError, "features: 4 on rank 0, but 3 on rank 1"),

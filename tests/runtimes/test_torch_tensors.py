@@ -45,6 +45,16 @@ def test_small_and_empty_tensors(device, shape, axis):
             rowbin.is_max(x, bad_axis)
 
 
+def test_block_sparse_tensors_are_binned():
+    dense = torch.tensor([[1.0, 0, 0, 0], [2, 3, 0, 0], [0, 0, 0, 4], [0, 0, 5, 6]])
+    binner = rowbin.Binner.fit(dense, min_data_in_bin=1)
+    for blocks in (dense.to_sparse_bsr((2, 2)), dense.to_sparse_bsc((2, 2))):
+        assert (
+            binner.transform(blocks).to_dense().tolist()
+            == binner.transform(dense).to_dense().tolist()
+        )
+
+
 def test_gradients_and_lazy_negation(device):
     weights = torch.nn.Parameter(torch.tensor([1.0, 3.0, 2.0], device=device))
     assert rowbin.is_max(weights * 1).tolist() == [0, 1, 0]

@@ -8,6 +8,7 @@ static const step *const AREAS[] = {
     METADATA_STEPS,
     BINNER_STEPS,
     BINS_STEPS,
+    COLUMN_STEPS,
     HISTOGRAM_STEPS,
     IS_MAX_STEPS,
     GROWER_STEPS,

@@ -10,6 +10,7 @@ extern const step CONTEXT_STEPS[];
 extern const step METADATA_STEPS[];
 extern const step BINNER_STEPS[];
 extern const step BINS_STEPS[];
+extern const step COLUMN_STEPS[];
 extern const step HISTOGRAM_STEPS[];
 extern const step IS_MAX_STEPS[];
 extern const step GROWER_STEPS[];

@@ -1,28 +1,35 @@
-// Numbers the names in a column of text. They are numbered in alphabetical order, so the order of
-// the rows does not matter, or else as the training set numbered them.
+// Numbers the values in a column of categories, classes or query ids, by the rules in
+// kernels/names/ that frames follow too. A file adds a check for names that look alike.
 #include <math.h>
 
 #include "host/files/table/likeness.h"
 #include "host/files/table/table.h"
+#include "kernels/names/census.h"
+#include "kernels/names/characters.h"
+#include "kernels/names/index.h"
 
 typedef struct spelling {
     rb_span name, key;
     const char *first_use;
     int64_t uses;
+    bool is_number;
+    rb_number number;
+    int32_t ticket;
     double value; // what the rows that use it get
 } spelling;
 
 typedef struct encoder {
     rb_table *table;
     const rb_column *column;
-    rb_dictionary names, distinct;
-    rb_matcher trained;
+    rb_dictionary names;
+    rb_census census;
+    rb_name_index trained;
+    rb_matcher lookalikes; // of the trained names
     rb_keys maker;
     rb_name_list keys, query_ids;
     RB_LIST(spelling) spellings; // numbered as `names` are
     RB_LIST(spelling *) sorted;
     RB_LIST(int32_t) of_row; // a spelling, or -1 if the cell is missing
-    int64_t numbered;
     rb_chars room;
 } encoder;
 
@@ -61,31 +68,54 @@ static const char *header_hint(const rb_table *table, const spelling *number) {
                : "";
 }
 
-// Categories that are all whole numbers need no names: each stands for itself.
-static rowbin_status read_as_numbers(encoder *encoder, bool *all_whole, rowbin_error *error) {
+// Digits alone are read exactly, since ids can be longer than a float64 is.
+static void read_number(const encoder *encoder, spelling *spelling) {
+    double value;
+    const bool is_spelled = rb_read_name(spelling->name, &spelling->number);
+    const bool is_scanned =
+        rb_scan_number(spelling->first_use, encoder->table->reader->notation.decimal, &value) ==
+        spelling->first_use + rb_span_length(spelling->name);
+    if (is_scanned && !(is_spelled && value == spelling->number.value)) {
+        spelling->number = rb_number_of(value);
+    }
+    const bool is_truth = rb_find_word(spelling->name, "true|false") >= 0;
+    spelling->is_number = is_scanned ? !isnan(value) : is_truth && encoder->column->is_categorical;
+}
+
+// Takes a census of the cells as numbers, unless one is none, or 007 would then be the same as 7.
+static rowbin_status count_as_numbers(encoder *encoder, bool *are_numbers, rowbin_error *error) {
     const rb_reader *reader = encoder->table->reader;
-    *all_whole = true;
+    rb_census *census = &encoder->census;
+    *are_numbers = true;
     for (int64_t i = 0; i < encoder->spellings.count; i++) {
         spelling *spelling = &encoder->spellings.items[i];
-        bool is_number =
-            rb_scan_number(spelling->first_use, reader->notation.decimal, &spelling->value) ==
-            spelling->first_use + rb_span_length(spelling->name);
+        read_number(encoder, spelling);
         RB_REQUIRE_AT(
             &reader->text, spelling->first_use, error,
-            !is_number || encoder->column->is_categorical,
+            !spelling->is_number || encoder->column->is_categorical,
             "%s has the number %s amid text such as %s. %sIf the text means no value, list "
             "it in --missing; else name the column in --categorical or --ignore",
             RB_TITLE(encoder->table, encoder->column), RB_SHOWN(spelling->name),
             RB_SHOWN(encoder->column->a_word), header_hint(encoder->table, spelling));
-        *all_whole &= is_number && spelling->value >= 0 && spelling->value <= INT32_MAX &&
-                      spelling->value == (int32_t)spelling->value;
+        *are_numbers &= spelling->is_number;
     }
+    for (int is_padded = 0; is_padded < 2; is_padded++) {
+        for (int64_t i = 0; *are_numbers && i < encoder->spellings.count; i++) {
+            spelling *spelling = &encoder->spellings.items[i];
+            const int64_t known = census->numbers.count;
+            RB_TRY(rb_text_go_on(&reader->text));
+            if (rb_is_padded(spelling->name) == is_padded) {
+                RB_TRY(rb_count_number(census, spelling->number, &spelling->ticket, error));
+                *are_numbers = !is_padded || census->numbers.count > known;
+            }
+        }
+    }
+    if (!*are_numbers) {
+        rb_census_free(census);
+        *census = (rb_census){0};
+    }
+    census->has_float64 = census->has_non_bool = true;
     return ROWBIN_OK;
-}
-
-static int compare_spans(rb_span a, rb_span b) {
-    int order = memcmp(a.begin, b.begin, rb_min(rb_span_length(a), rb_span_length(b)));
-    return order ? order : (int)rb_clamp(rb_span_length(a) - rb_span_length(b), -1, 1);
 }
 
 // Among names that look alike, the commonest comes first. A sort that is to stop finds all equal.
@@ -94,9 +124,9 @@ static int compare_spellings(const void *first, const void *second, void *watch)
         return 0;
     }
     const spelling *a = *(spelling *const *)first, *b = *(spelling *const *)second;
-    int order = compare_spans(a->key, b->key);
+    int order = rb_compare_spans(a->key, b->key);
     order = order ? order : (int)rb_clamp(b->uses - a->uses, -1, 1);
-    return order ? order : compare_spans(a->name, b->name);
+    return order ? order : rb_compare_spans(a->name, b->name);
 }
 
 static rowbin_status require_spelling_rule(const encoder *encoder, const spelling *odd,
@@ -129,78 +159,91 @@ static rowbin_status sort_spellings(encoder *encoder, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
-// Gives the next numbers to `count` spellings that look alike. Those that are the same once their
-// accents are composed always share one.
-static rowbin_status number_alike(encoder *encoder, spelling **alike, int64_t count,
-                                  rb_name_list *names, rowbin_error *error) {
-    bool is_loose = encoder->table->reader->options->spelling.value == RB_SPELLING_LOOSE;
-    int64_t first = encoder->numbered;
-    rb_dictionary_free(&encoder->distinct);
-    encoder->distinct = (rb_dictionary){0};
-    for (int64_t i = 0; i < count; i++) {
-        int64_t number = 0;
-        if (count > 1 && !is_loose) {
-            rb_span key;
-            RB_TRY(rb_key_of(&encoder->maker, alike[i]->name, RB_COMPOSED, &key, error));
-            RB_TRY(rb_dictionary_add(&encoder->distinct, key, &number, error));
-        }
-        if (number > 0) {
-            RB_TRY(require_spelling_rule(encoder, alike[i], alike[0]->name, error));
-        }
-        if (first + number == encoder->numbered) {
-            RB_TRY(rb_name_list_add(names, alike[i]->name, error));
-            encoder->numbered++;
-        }
-        alike[i]->value = (double)(first + number);
+// With --spelling loose, names that look alike count as the commonest of them.
+static rowbin_status count_as_text(encoder *encoder, rowbin_error *error) {
+    const rb_reader *reader = encoder->table->reader;
+    RB_TRY(sort_spellings(encoder, error));
+    const spelling *usual = NULL;
+    for (int64_t i = 0; i < encoder->sorted.count; i++) {
+        spelling *own = encoder->sorted.items[i];
+        RB_TRY(rb_text_go_on(&reader->text));
+        usual = usual && rb_span_equals(own->key, usual->key) ? usual : own;
+        const bool is_odd = own != usual && !rb_same_composed(own->name, usual->name);
+        RB_TRY(is_odd ? require_spelling_rule(encoder, own, usual->name, error) : ROWBIN_OK);
+        const bool joins = is_odd && reader->options->spelling.value == RB_SPELLING_LOOSE;
+        RB_TRY(rb_count_text(&encoder->census, (joins ? usual : own)->name, &own->ticket, error));
     }
     return ROWBIN_OK;
 }
 
-static rowbin_status number_alphabetically(encoder *encoder, rb_name_list *names,
-                                           rowbin_error *error) {
-    RB_TRY(sort_spellings(encoder, error));
-    spelling **sorted = encoder->sorted.items;
-    for (int64_t begin = 0, end = 0; begin < encoder->sorted.count; begin = end) {
-        RB_TRY(rb_text_go_on(&encoder->table->reader->text));
-        while (end < encoder->sorted.count &&
-               rb_span_equals(sorted[end]->key, sorted[begin]->key)) {
-            end++;
-        }
-        RB_TRY(number_alike(encoder, sorted + begin, end - begin, names, error));
+static rowbin_status close_census(encoder *encoder, rb_name_list *names, rowbin_error *error) {
+    rb_watch *watch = encoder->table->reader->text.request->watch;
+    RB_TRY(rb_close_census(&encoder->census, true, names, watch, error));
+    for (int64_t i = 0; i < encoder->spellings.count; i++) {
+        spelling *spelling = &encoder->spellings.items[i];
+        spelling->value = encoder->census.categories.items[spelling->ticket];
     }
     return ROWBIN_OK;
+}
+
+// A cell has no type, so it finds its name as text or else as the number that it spells.
+static rowbin_status find_trained(encoder *encoder, spelling *spelling, int64_t *place,
+                                  rowbin_error *error) {
+    const rb_reader *reader = encoder->table->reader;
+    const rb_name_index *index = &encoder->trained;
+    read_number(encoder, spelling);
+    const bool has_names = index->names.count > 0;
+    const bool is_local = spelling->is_number && (!has_names || reader->notation.decimal != '.');
+    *place = is_local ? rb_find_text(index, spelling->name)
+                      : rb_find_text_or_number(index, spelling->name);
+    if (*place < 0 && is_local && !(has_names && rb_is_padded(spelling->name))) {
+        *place = rb_find_number(index, spelling->number);
+    }
+    rb_match match;
+    RB_TRY(rb_matcher_find(&encoder->lookalikes, spelling->name, &match, error));
+    RB_REQUIRE(error, match.likeness != RB_AS_WRITTEN || !match.has_rival,
+               "the training set has the name %s twice", RB_SHOWN(spelling->name));
+    if (*place < 0 && match.place >= 0) {
+        RB_TRY(require_spelling_rule(encoder, spelling, rb_string_at(index->names, match.place),
+                                     error));
+        *place = reader->options->spelling.value == RB_SPELLING_EXACT ? -1 : match.place;
+    }
+    return ROWBIN_OK;
+}
+
+static rowbin_status index_trained(encoder *encoder, rowbin_error *error) {
+    const rb_reader *reader = encoder->table->reader;
+    rb_watch *watch = encoder->lookalikes.watch = reader->text.request->watch;
+    if (encoder->column->role == RB_ROLE_LABEL) {
+        RB_TRY(rb_index_names(&encoder->trained, reader->like->names->classes, watch, error));
+    } else if (reader->like->is_categorical[encoder->column->feature]) {
+        RB_TRY(rb_index_categories(&encoder->trained, reader->like, encoder->column->feature, watch,
+                                   error));
+    }
+    return rb_matcher_fill(&encoder->lookalikes, encoder->trained.names, error);
 }
 
 static rowbin_status number_as_trained(encoder *encoder, rowbin_error *error) {
     const rb_reader *reader = encoder->table->reader;
-    const rowbin_names *names = reader->like->names;
-    rowbin_strings trained = names->classes;
-    if (encoder->column->role == RB_ROLE_FEATURE) {
-        const int64_t *first = names->first_category + encoder->column->feature;
-        trained = (rowbin_strings){first[1] - first[0], names->categories.offsets + first[0],
-                                   names->categories.bytes};
-    }
-    encoder->trained.watch = reader->text.request->watch;
-    RB_TRY(rb_matcher_fill(&encoder->trained, trained, error));
+    RB_TRY(index_trained(encoder, error));
+    const bool has_names = encoder->trained.names.count > 0;
     const spelling *first_unseen = NULL;
-    int64_t unseen_rows = 0;
+    int64_t rows = 0, unseen_rows = 0;
     for (int64_t i = 0; i < encoder->spellings.count; i++) {
         spelling *spelling = &encoder->spellings.items[i];
-        rb_match match;
+        int64_t place;
         RB_TRY(rb_text_go_on(&reader->text));
-        RB_TRY(rb_matcher_find(&encoder->trained, spelling->name, &match, error));
-        RB_REQUIRE(error, match.likeness != RB_AS_WRITTEN || !match.has_rival,
-                   "the training set has the name %s twice", RB_SHOWN(spelling->name));
-        int64_t number = match.place;
-        if (match.likeness == RB_ALIKE) {
-            RB_TRY(require_spelling_rule(encoder, spelling, rb_string_at(trained, number), error));
-            number = reader->options->spelling.value == RB_SPELLING_EXACT ? -1 : number;
-        }
-        spelling->value = number < 0 ? NAN : (double)number;
-        unseen_rows += number < 0 ? spelling->uses : 0;
-        first_unseen = first_unseen || number >= 0 ? first_unseen : spelling;
+        RB_TRY(find_trained(encoder, spelling, &place, error));
+        // An id that has no bin stays itself, as it would in a matrix.
+        spelling->value = place >= 0                          ? (double)place
+                          : spelling->is_number && !has_names ? spelling->number.value
+                                                              : NAN;
+        rows += spelling->uses;
+        unseen_rows += place < 0 ? spelling->uses : 0;
+        first_unseen = first_unseen || place >= 0 ? first_unseen : spelling;
     }
-    if (first_unseen) {
+    // Of ids a binner knows only those that have a bin, so a few strangers are no news.
+    if (first_unseen && (has_names || (rows >= 20 && 2 * unseen_rows > rows))) {
         RB_REQUIRE_AT(
             &reader->text, first_unseen->first_use, error, encoder->column->role == RB_ROLE_FEATURE,
             "the label %s is not a class of the training set", RB_SHOWN(first_unseen->name));
@@ -233,7 +276,8 @@ static rowbin_status write_rows(const encoder *encoder, rowbin_error *error) {
 static rowbin_status join_queries(encoder *encoder, rowbin_error *error) {
     const rb_table *table = encoder->table;
     const int32_t *of_row = encoder->of_row.items;
-    RB_TRY(number_alphabetically(encoder, &encoder->query_ids, error));
+    RB_TRY(count_as_text(encoder, error));
+    RB_TRY(close_census(encoder, &encoder->query_ids, error));
     for (int64_t row = 0; row < table->row_count; row++) {
         if (row > 0 && of_row[row] == of_row[row - 1]) {
             continue;
@@ -280,16 +324,22 @@ static rowbin_status encode(encoder *encoder, rowbin_error *error) {
     if (encoder->column->role == RB_ROLE_QUERY) {
         return join_queries(encoder, error);
     }
-    if (encoder->table->reader->like) {
+    const rb_reader *reader = encoder->table->reader;
+    bool are_numbers, is_label = encoder->column->role == RB_ROLE_LABEL;
+    if (reader->like && (!is_label || reader->like->names->classes.count > 0)) {
         RB_TRY(number_as_trained(encoder, error));
         return write_rows(encoder, error);
     }
-    bool all_whole, is_label = encoder->column->role == RB_ROLE_LABEL;
-    RB_TRY(read_as_numbers(encoder, &all_whole, error));
-    if (!all_whole) {
+    RB_TRY(count_as_numbers(encoder, &are_numbers, error));
+    RB_TRY(are_numbers ? ROWBIN_OK : count_as_text(encoder, error));
+    rb_name_list *names = is_label ? &dataset->class_names : &dataset->category_names;
+    const int64_t known = rb_strings_of(names).count;
+    RB_TRY(close_census(encoder, names, error));
+    if (reader->like) {
+        RB_NOTE_AT(&reader->text, NULL,
+                   "the training set has no classes, so they are numbered afresh");
+    } else if (rb_strings_of(names).count > known) {
         note_poor_categories(encoder);
-        RB_TRY(number_alphabetically(
-            encoder, is_label ? &dataset->class_names : &dataset->category_names, error));
     }
     return write_rows(encoder, error);
 }
@@ -298,8 +348,9 @@ rowbin_status rb_table_encode(rb_table *table, rb_column *column, rowbin_error *
     encoder encoder = {.table = table, .column = column};
     rowbin_status status = encode(&encoder, error);
     rb_dictionary_free(&encoder.names);
-    rb_dictionary_free(&encoder.distinct);
-    rb_matcher_free(&encoder.trained);
+    rb_census_free(&encoder.census);
+    rb_name_index_free(&encoder.trained);
+    rb_matcher_free(&encoder.lookalikes);
     rb_keys_free(&encoder.maker);
     rb_name_list_free(&encoder.query_ids);
     rb_name_list_free(&encoder.keys);

@@ -1,8 +1,8 @@
 // The fields of one record of a table.
 #pragma once
 
-#include "host/files/list.h"
 #include "host/files/number.h"
+#include "kernels/names/list.h"
 
 // A space as the separator stands for any run of spaces and tabs, and a line end for none at all.
 typedef struct rb_cells {

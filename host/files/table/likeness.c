@@ -3,35 +3,11 @@
 #include <wchar.h>
 #include <wctype.h>
 
-// The C library knows letter case, but nothing of accents.
-// U+00C0 to U+00DF, and their lower case from U+00E0: the plain letter, and its accent as the
-// second byte of a combining character.
+#include "kernels/names/characters.h"
+
+// The C library knows letter case, but nothing of accents. These are the plain letters of U+00C0 to
+// U+00DF, and of their lower case from U+00E0.
 static const char PLAIN_LETTERS[] = "aaaaaa_ceeeeiiii_nooooo_ouuuuy__";
-static const char ACCENTS[] = "\x80\x81\x82\x83\x88\x8A_\xA7\x80\x81\x82\x88\x80\x81\x82\x88"
-                              "_\x83\x80\x81\x82\x83\x88__\x80\x81\x82\x88\x81__";
-static const char COMBINING = '\xCC'; // the first byte of each
-
-// The second byte of the one character that means the three bytes at `at`, or 0.
-static char composed(const char *at) {
-    for (int i = 0; at[1] == COMBINING && ACCENTS[i]; i++) {
-        if (ACCENTS[i] == at[2] && PLAIN_LETTERS[i] == (at[0] | 0x20)) {
-            return (char)(0x80 | (at[0] & 0x20) | i);
-        }
-    }
-    return 0;
-}
-
-static char *compose(rb_span name, char *end) {
-    for (const char *at = name.begin; at < name.end; at++) {
-        char letter = name.end - at >= 3 ? composed(at) : '\0';
-        if (letter) {
-            *end++ = '\xC3';
-            at += 2;
-        }
-        *end++ = (char)(letter ? letter : *at);
-    }
-    return end;
-}
 
 static wchar_t folded(wchar_t code) {
     uint32_t lower = towlower(code == 0x2019 ? '\'' : code == 0x2013 ? '-' : rb_narrowed(code));
@@ -71,7 +47,7 @@ rowbin_status rb_key_of(rb_keys *keys, rb_span name, rb_likeness likeness, rb_sp
     RB_RESIZE(keys->wide, rb_span_length(name), error);
     *key = name;
     if (likeness == RB_COMPOSED) {
-        *key = (rb_span){keys->bytes.items, compose(name, keys->bytes.items)};
+        *key = (rb_span){keys->bytes.items, rb_compose(name, keys->bytes.items)};
     } else if (likeness == RB_ALIKE) {
         locale_t hosts = uselocale(rb_text_locale());
         *key = (rb_span){keys->bytes.items, loosen(keys, name)};

@@ -1,13 +1,14 @@
 // When two names are the same name. Names are kept as written, and compared by their keys.
 #pragma once
 
-#include "host/files/names.h"
+#include "host/files/span.h"
 #include "kernels/call/watch.h"
+#include "kernels/names/dictionary.h"
 
 // From the closest to the loosest.
 typedef enum rb_likeness {
     RB_AS_WRITTEN,
-    RB_COMPOSED, // a Latin-1 letter whose accent stands apart, as macOS writes it, is that letter
+    RB_COMPOSED, // a letter whose accent stands apart, as macOS writes it, is that letter
     RB_ALIKE,    // letter case, accents, width and a closing period do not count
     RB_UNLIKE,
 } rb_likeness;

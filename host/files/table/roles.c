@@ -1,6 +1,7 @@
 // Decides what each column is for: by the options, by the training set's names, or by its place.
 #include "host/files/table/likeness.h"
 #include "host/files/table/table.h"
+#include "kernels/names/index.h"
 
 #define WORD_BREAKS L" _-" // "Bill Length" names the column bill_length
 
@@ -217,10 +218,11 @@ static bool holds_text(const rb_table *table, const rb_column *column) {
     if (!like) {
         return column->is_categorical || column->words > column->numbers;
     }
-    const int64_t *first = like->names->first_category;
-    return column->role == RB_ROLE_LABEL
-               ? like->names->classes.count > 0
-               : first && first[column->feature + 1] > first[column->feature];
+    if (column->role == RB_ROLE_LABEL) {
+        return like->names->classes.count > 0 || (column->words > 0 && column->numbers == 0);
+    }
+    const int64_t f = column->feature;
+    return like->is_categorical[f] || (column->words > 0 && rb_takes_anything(like, f));
 }
 
 rowbin_status rb_table_assign_roles(rb_table *table, rowbin_error *error) {

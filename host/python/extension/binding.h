@@ -5,6 +5,7 @@
 #define Py_LIMITED_API 0x030b0000
 #include <Python.h>
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,22 @@ int as_binner(PyObject *capsule, void *to);
 int as_bins(PyObject *capsule, void *to);
 int as_grower(PyObject *capsule, void *to);
 
+// The objects of a tuple of handles, which one build must have made.
+typedef struct handles {
+    const rowbin_api *api;
+    const void **objects;
+    int64_t count;
+} handles;
+
+bool read_handles(handle_kind kind, PyObject *tuple, handles *to);
+
+// Declares one that is freed when it goes out of scope.
+static inline void free_handles(handles *self) { PyMem_Free((void *)self->objects); }
+#define HANDLES(name) __attribute__((cleanup(free_handles))) handles name = {0}
+
+// Of (layout, value_bits, row_ptr_bits) into a rowbin_transform_options.
+int as_layout(PyObject *tuple, void *to);
+
 int as_address(PyObject *number, void *to); // into a void *, such as a stream
 
 // ---- Views: an array of any origin, with a hold on its memory -----------------------------------
@@ -129,10 +146,37 @@ bool read_named_arrays(PyObject *pairs, named_arrays *state);
 PyObject *from_state(PyObject *args,
                      PyObject *(*rebuild)(handle context, void *stream, named_arrays state));
 
+// ---- Arrow --------------------------------------------------------------------------------------
+
+typedef struct arrow_pair {
+    rowbin_arrow_schema schema;
+    rowbin_arrow_array array;
+} arrow_pair;
+
+int as_arrow(PyObject *capsule, void *to); // an "O&" converter into an arrow_pair *
+
+// A copy whose release frees nothing.
+arrow_pair arrow_borrow(const arrow_pair *pair);
+
+typedef struct columns {
+    rowbin_columns given;
+    rowbin_arrow_stream stream;
+    PyObject *iterator, *batch;
+    const arrow_pair *pair; // the batch's
+} columns;
+
+// An "O&" converter of (an iterator of batches, total_rows[, present_counts, unknown_counts]).
+int as_columns(PyObject *tuple, void *to);
+void close_columns(columns *self);
+
+// Declares one that is closed when it goes out of scope.
+#define COLUMNS(name) __attribute__((cleanup(close_columns))) columns name = {0}
+
 // ---- The module's functions, a table per file ---------------------------------------------------
 
-extern PyMethodDef binner_functions[], bins_functions[], context_functions[], dlpack_functions[],
-    file_functions[], grower_functions[], metadata_functions[], operation_functions[];
+extern PyMethodDef arrow_functions[], binner_functions[], bins_functions[], context_functions[],
+    dlpack_functions[], file_functions[], grower_functions[], metadata_functions[],
+    operation_functions[];
 
 #define FUNCTION(name)                                                                             \
     { #name, name, METH_VARARGS, NULL }

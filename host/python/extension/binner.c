@@ -21,14 +21,35 @@ static int as_strings(PyObject *tuple, void *to) {
     return 1;
 }
 
-// Of (columns, categories, first_category) into a rowbin_names.
+// Of (columns, categories, first_category, classes) into a rowbin_names.
 static int as_names(PyObject *tuple, void *to) {
     rowbin_names *names = to;
     const rowbin_array *first_category = NULL;
     *names = (rowbin_names){.size = sizeof *names};
-    int parsed = PyArg_ParseTuple(tuple, "O&O&O&", as_strings, &names->columns, as_strings,
-                                  &names->categories, as_array, &first_category);
+    int parsed = PyArg_ParseTuple(tuple, "O&O&O&O&", as_strings, &names->columns, as_strings,
+                                  &names->categories, as_array, &first_category, as_strings,
+                                  &names->classes);
     names->first_category = data_of(first_category);
+    return parsed;
+}
+
+typedef struct fit_options {
+    rowbin_fit_options options;
+    rowbin_names names;
+} fit_options;
+
+// Of the options' fields in their order, with a view for the categorical features.
+static int as_fit_options(PyObject *tuple, void *to) {
+    fit_options *fit = to;
+    rowbin_fit_options *options = &fit->options;
+    const rowbin_array *categorical = NULL;
+    *options = (rowbin_fit_options){.size = sizeof *options, .names = &fit->names};
+    int parsed =
+        PyArg_ParseTuple(tuple, "IiiLKO&O&L", &options->flags, &options->max_bin,
+                         &options->min_data_in_bin, &options->sample_rows, &options->seed, as_array,
+                         &categorical, as_names, &fit->names, &options->max_categories);
+    options->categorical = data_of(categorical);
+    options->categorical_count = length_of(categorical);
     return parsed;
 }
 
@@ -36,19 +57,27 @@ static PyObject *binner_fit(PyObject *module, PyObject *args) {
     handle context;
     void *stream;
     rowbin_features features;
-    rowbin_names names;
-    const rowbin_array *categorical;
-    rowbin_fit_options options = {.size = sizeof options, .names = &names};
-    if (!PyArg_ParseTuple(args, "O&O&IO&iiLKO&O&", as_context, &context, as_address, &stream,
-                          &options.flags, as_features, &features, &options.max_bin,
-                          &options.min_data_in_bin, &options.sample_rows, &options.seed, as_array,
-                          &categorical, as_names, &names)) {
+    fit_options fit;
+    if (!PyArg_ParseTuple(args, "O&O&O&O&", as_context, &context, as_address, &stream, as_features,
+                          &features, as_fit_options, &fit)) {
         return NULL;
     }
-    options.categorical = data_of(categorical);
-    options.categorical_count = length_of(categorical);
     rowbin_binner *binner;
-    CALL(context.api->binner_fit(context.object, &features, &options, stream, &binner, &error));
+    CALL(context.api->binner_fit(context.object, &features, &fit.options, stream, &binner, &error));
+    return adopt(BINNER, context.api, binner);
+}
+
+static PyObject *binner_fit_columns(PyObject *module, PyObject *args) {
+    handle context;
+    COLUMNS(x);
+    fit_options fit;
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_context, &context, as_columns, &x, as_fit_options,
+                          &fit)) {
+        return NULL;
+    }
+    rowbin_binner *binner;
+    CALL(context.api->binner_fit_columns(context.object, &x.given, &fit.options, NULL, &binner,
+                                         &error));
     return adopt(BINNER, context.api, binner);
 }
 
@@ -152,10 +181,9 @@ static PyObject *binner_transform(PyObject *module, PyObject *args) {
     handle binner, context;
     void *stream;
     rowbin_features features;
-    rowbin_transform_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(args, "O&O&O&O&iii", as_binner, &binner, as_context, &context, as_address,
-                          &stream, as_features, &features, &options.layout, &options.value_bits,
-                          &options.row_ptr_bits)) {
+    rowbin_transform_options options;
+    if (!PyArg_ParseTuple(args, "O&O&O&O&O&", as_binner, &binner, as_context, &context, as_address,
+                          &stream, as_features, &features, as_layout, &options)) {
         return NULL;
     }
     rowbin_bins *bins;
@@ -164,7 +192,37 @@ static PyObject *binner_transform(PyObject *module, PyObject *args) {
     return adopt(BINS, context.api, bins);
 }
 
+static PyObject *binner_transform_columns(PyObject *module, PyObject *args) {
+    handle binner, context;
+    COLUMNS(x);
+    rowbin_transform_options options;
+    if (!PyArg_ParseTuple(args, "O&O&O&O&", as_binner, &binner, as_context, &context, as_columns,
+                          &x, as_layout, &options)) {
+        return NULL;
+    }
+    rowbin_bins *bins;
+    CALL(context.api->binner_transform_columns(binner.object, context.object, &x.given, &options,
+                                               NULL, &bins, &error));
+    return adopt(BINS, context.api, bins);
+}
+
+static PyObject *binner_encode_columns(PyObject *module, PyObject *args) {
+    handle binner, context;
+    COLUMNS(x);
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_binner, &binner, as_context, &context, as_columns,
+                          &x)) {
+        return NULL;
+    }
+    rowbin_export *numbers;
+    CALL(context.api->binner_encode_columns(binner.object, context.object, &x.given, &numbers,
+                                            &error));
+    return view_adopt(numbers);
+}
+
 PyMethodDef binner_functions[] = {
-    FUNCTION(binner_fit),        FUNCTION(binner_sample_rows), FUNCTION(binner_from_edges),
-    FUNCTION(binner_get_bins),   FUNCTION(binner_get_names),   FUNCTION(binner_get_state),
-    FUNCTION(binner_from_state), FUNCTION(binner_transform),   {0}};
+    FUNCTION(binner_fit_columns),    FUNCTION(binner_transform_columns),
+    FUNCTION(binner_encode_columns), FUNCTION(binner_fit),
+    FUNCTION(binner_sample_rows),    FUNCTION(binner_from_edges),
+    FUNCTION(binner_get_bins),       FUNCTION(binner_get_names),
+    FUNCTION(binner_get_state),      FUNCTION(binner_from_state),
+    FUNCTION(binner_transform),      {0}};

@@ -9,6 +9,13 @@ static int as_row_wise(PyObject *tuple, void *to) {
                             &arrays->omitted_bins, &arrays->slots, &arrays->max_bins);
 }
 
+int as_layout(PyObject *tuple, void *to) {
+    rowbin_transform_options *options = to;
+    *options = (rowbin_transform_options){.size = sizeof *options};
+    return PyArg_ParseTuple(tuple, "iii", &options->layout, &options->value_bits,
+                            &options->row_ptr_bits);
+}
+
 static PyObject *bins_import(PyObject *module, PyObject *args) {
     handle context;
     void *stream;
@@ -79,6 +86,20 @@ static PyObject *bins_take(PyObject *module, PyObject *args) {
     return adopt(BINS, bins.api, taken);
 }
 
+static PyObject *bins_concatenate(PyObject *module, PyObject *args) {
+    PyObject *tuple;
+    HANDLES(parts);
+    rowbin_transform_options options;
+    if (!PyArg_ParseTuple(args, "OO&", &tuple, as_layout, &options) ||
+        !read_handles(BINS, tuple, &parts)) {
+        return NULL;
+    }
+    rowbin_bins *bins;
+    CALL(parts.api->bins_concatenate((const rowbin_bins *const *)parts.objects, parts.count,
+                                     &options, NULL, &bins, &error));
+    return adopt(BINS, parts.api, bins);
+}
+
 static PyObject *bins_to_dense(PyObject *module, PyObject *args) {
     handle bins;
     void *stream;
@@ -96,6 +117,7 @@ PyMethodDef bins_functions[] = {FUNCTION(bins_import),
                                 FUNCTION(bins_get_state),
                                 FUNCTION(bins_from_state),
                                 FUNCTION(bins_take),
+                                FUNCTION(bins_concatenate),
 
                                 FUNCTION(bins_to_dense),
 

@@ -52,3 +52,24 @@ int as_address(PyObject *number, void *to) {
     void *address = *(void **)to = PyLong_AsVoidPtr(number);
     return address || !PyErr_Occurred();
 }
+
+bool read_handles(handle_kind kind, PyObject *tuple, handles *to) {
+    to->count = PyTuple_Size(tuple);
+    if (to->count <= 0) {
+        return to->count == 0 && PyErr_Format(PyExc_ValueError, "there must be at least one part");
+    }
+    to->objects = PyMem_Calloc(to->count, sizeof(void *));
+    for (Py_ssize_t i = 0; to->objects && i < to->count; i++) {
+        handle part;
+        if (!as_handle(kind, PyTuple_GetItem(tuple, i), &part)) {
+            return false;
+        }
+        if (i > 0 && part.api != to->api) {
+            return PyErr_Format(PyExc_ValueError, "parts[%zd] is on another device than parts[0]",
+                                i);
+        }
+        to->api = part.api;
+        to->objects[i] = part.object;
+    }
+    return to->objects || PyErr_NoMemory();
+}

@@ -100,7 +100,38 @@ static PyObject *metadata_from_state(PyObject *module, PyObject *args) {
     return from_state(args, rebuild);
 }
 
-PyMethodDef metadata_functions[] = {
-    FUNCTION(metadata_create),    FUNCTION(metadata_init),       FUNCTION(metadata_set),
-    FUNCTION(metadata_set_query), FUNCTION(metadata_get),        FUNCTION(metadata_get_info),
-    FUNCTION(metadata_get_state), FUNCTION(metadata_from_state), {0}};
+static PyObject *metadata_concatenate(PyObject *module, PyObject *args) {
+    HANDLES(parts);
+    if (!read_handles(METADATA, args, &parts)) {
+        return NULL;
+    }
+    rowbin_metadata *metadata;
+    CALL(parts.api->metadata_concatenate((const rowbin_metadata *const *)parts.objects, parts.count,
+                                         NULL, &metadata, &error));
+    return adopt(METADATA, parts.api, metadata);
+}
+
+static PyObject *metadata_take(PyObject *module, PyObject *args) {
+    handle metadata;
+    void *stream;
+    const rowbin_array *rows;
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_metadata, &metadata, as_address, &stream, as_array,
+                          &rows)) {
+        return NULL;
+    }
+    rowbin_metadata *taken;
+    CALL(metadata.api->metadata_take(metadata.object, rows, stream, &taken, &error));
+    return adopt(METADATA, metadata.api, taken);
+}
+
+PyMethodDef metadata_functions[] = {FUNCTION(metadata_concatenate),
+                                    FUNCTION(metadata_take),
+                                    FUNCTION(metadata_create),
+                                    FUNCTION(metadata_init),
+                                    FUNCTION(metadata_set),
+                                    FUNCTION(metadata_set_query),
+                                    FUNCTION(metadata_get),
+                                    FUNCTION(metadata_get_info),
+                                    FUNCTION(metadata_get_state),
+                                    FUNCTION(metadata_from_state),
+                                    {0}};

@@ -20,8 +20,8 @@ PyObject *raise_error(const rowbin_error *error) {
 }
 
 static PyMethodDef *const FUNCTION_TABLES[] = {
-    binner_functions, bins_functions,   context_functions,  dlpack_functions,
-    file_functions,   grower_functions, metadata_functions, operation_functions,
+    arrow_functions, binner_functions, bins_functions,     context_functions,   dlpack_functions,
+    file_functions,  grower_functions, metadata_functions, operation_functions,
 };
 
 #define CONSTANT(name)                                                                             \

@@ -8,6 +8,7 @@ from ._devices import Backend, backends
 from ._files import Staged, load, stage
 from ._forest import Forest
 from ._grower import Grower
+from ._ids import group_rows
 from ._is_max import argmax, fill_is_max, is_max
 from ._metadata import Metadata
 from ._operations import OPERATIONS as _OPERATIONS
@@ -32,6 +33,7 @@ __all__ = [
     "backends",
     "best_first",
     "fill_is_max",
+    "group_rows",
     "histogram_bound",
     "is_max",
     "lambdarank",

@@ -1,12 +1,12 @@
 """`rowbin.Bins`, and the bound of its histograms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from . import _core, _dtypes, _shapes
-from ._arguments import integer
+from ._arguments import INT32_MAX, choice, integer, optional_count
 from ._array import Array
 from ._calls import Compute, Ingest, indices
 from ._core import View
@@ -15,6 +15,18 @@ from ._operations import Call, operation
 from ._routing import Routing
 from ._runtimes import RUNTIMES, Runtime, wait_for
 from ._stored import Stored
+
+_LAYOUTS = {"auto": _core.LAYOUT_AUTO, "sparse": _core.LAYOUT_SPARSE, "dense": _core.LAYOUT_DENSE}
+
+
+def layout_options(
+    layout: str = "auto", value_bits: int | None = None, row_ptr_bits: int | None = None
+) -> tuple[int, int, int]:
+    return (
+        choice("layout", layout, _LAYOUTS),
+        optional_count("value_bits", value_bits, most=INT32_MAX),
+        optional_count("row_ptr_bits", row_ptr_bits, most=INT32_MAX),
+    )
 
 
 class _RowWise(NamedTuple):
@@ -67,6 +79,24 @@ class Bins(Stored, Routing):
         )
         handle = _core.bins_import(call.device.context, call.stream, call.views)
         return cls._adopt(handle, call.device)
+
+    @classmethod
+    def concatenate(
+        cls,
+        parts: Iterable["Bins"],
+        *,
+        layout: str = "auto",
+        value_bits: int | None = None,
+        row_ptr_bits: int | None = None,
+    ) -> Self:
+        """The rows of parts with the same features, on the first's device.
+
+        The layout and the widths are chosen as `Binner.transform` chooses them.
+        """
+        together = cls._together(parts)
+        options = layout_options(layout, value_bits, row_ptr_bits)
+        handle = _core.bins_concatenate(tuple(part._handle for part in together), options)
+        return cls._adopt(handle, together[0]._device)
 
     @classmethod
     def borrow(

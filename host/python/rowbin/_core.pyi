@@ -1,14 +1,18 @@
 # The C extension, host/python/extension. Streams and addresses are integers.
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeAlias, final
 
+from ._arrow import Arrow
 from ._devices import Context, Handle
 
 _Dtype: TypeAlias = tuple[int, int]  # DLPack's code and bits
 _Pairs: TypeAlias = tuple[tuple[str, View | None], ...]
 _Features: TypeAlias = tuple[View | None, View | None, View | None, int]
 _Strings: TypeAlias = tuple[bytes, bytes]
-_Names: TypeAlias = tuple[_Strings, _Strings, View | None]
+_Names: TypeAlias = tuple[_Strings, _Strings, View | None, _Strings]
+_FitOptions: TypeAlias = tuple[int, int, int, int, int, View, _Names, int]
+_Layout: TypeAlias = tuple[int, int, int]
+_Columns: TypeAlias = tuple[Iterator[Arrow], int] | tuple[Iterator[Arrow], int, View, View]
 
 RELEASE: str
 ABSENT_IS_MISSING: int
@@ -77,23 +81,16 @@ def metadata_set_query(
 ) -> None: ...
 def metadata_get(metadata: Handle, field: int, /) -> View | None: ...
 def metadata_get_info(metadata: Handle, /) -> tuple[int, int, int]: ...
+def metadata_concatenate(*parts: Handle) -> Handle: ...
+def metadata_take(metadata: Handle, stream: int, rows: View | None, /) -> Handle: ...
 def metadata_get_state(metadata: Handle, /) -> dict[str, View]: ...
 def metadata_from_state(context: Context, stream: int, arrays: _Pairs, /) -> Handle: ...
 
 # Binners
 def binner_fit(
-    context: Context,
-    stream: int,
-    flags: int,
-    features: _Features,
-    max_bin: int,
-    min_data_in_bin: int,
-    sample_rows: int,
-    seed: int,
-    categorical: View,
-    names: _Names,
-    /,
+    context: Context, stream: int, features: _Features, options: _FitOptions, /
 ) -> Handle: ...
+def binner_fit_columns(context: Context, columns: _Columns, options: _FitOptions, /) -> Handle: ...
 def binner_sample_rows(
     context: Context, total_rows: int, sample_rows: int, seed: int, rows: View | None, /
 ) -> int: ...
@@ -105,15 +102,28 @@ def binner_get_names(binner: Handle, /) -> tuple[_Strings, _Strings, bytes, _Str
 def binner_get_state(binner: Handle, /) -> dict[str, View]: ...
 def binner_from_state(context: Context, stream: int, arrays: _Pairs, /) -> Handle: ...
 def binner_transform(
-    binner: Handle,
-    context: Context,
-    stream: int,
-    features: _Features,
-    layout: int,
-    value_bits: int,
-    row_ptr_bits: int,
-    /,
+    binner: Handle, context: Context, stream: int, features: _Features, layout: _Layout, /
 ) -> Handle: ...
+def binner_transform_columns(
+    binner: Handle, context: Context, columns: _Columns, layout: _Layout, /
+) -> Handle: ...
+def binner_encode_columns(binner: Handle, context: Context, columns: _Columns, /) -> View: ...
+
+# Arrow
+def arrow_adopt(schema: object, array: object, name: bytes = ..., /) -> Arrow: ...
+def arrow_next(stream: object, /) -> Arrow | None: ...
+def arrow_build(
+    form: str,
+    name: bytes,
+    length: int,
+    buffers: tuple[View | None, ...],
+    children: tuple[Arrow, ...] = ...,
+    dictionary: Arrow = ...,
+    /,
+) -> Arrow: ...
+def arrow_select(batch: Arrow, columns: View, /) -> Arrow: ...
+def arrow_slice(batch: Arrow, first: int, count: int, /) -> Arrow: ...
+def arrow_describe(batch: Arrow, /) -> tuple[int, list[tuple[str, bool]]]: ...
 
 # Bins
 def bins_import(context: Context, stream: int, arrays: tuple[View | None, ...], /) -> Handle: ...
@@ -122,6 +132,7 @@ def bins_get_row_wise_data(bins: Handle, /) -> tuple[View | None, View, View, Vi
 def bins_get_state(bins: Handle, /) -> dict[str, View]: ...
 def bins_from_state(context: Context, stream: int, arrays: _Pairs, /) -> Handle: ...
 def bins_take(bins: Handle, stream: int, rows: View | None, /) -> Handle: ...
+def bins_concatenate(parts: tuple[Handle, ...], layout: _Layout, /) -> Handle: ...
 def bins_to_dense(bins: Handle, stream: int, out: View, /) -> None: ...
 
 # Growers

@@ -90,6 +90,8 @@ def resolve(device: object, data_ordinal: int = HOST) -> Device:
     """The device that a `device=` argument names. What it leaves open follows the data."""
     if device is None:
         return DEVICES[data_ordinal]
+    if isinstance(device, Device):
+        return device
     name = str(device)
     if name == "auto":
         name = _preferred_backend(os.environ.get("ROWBIN_BACKEND"))

@@ -9,11 +9,13 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from . import _core
+from . import _core, _frames
 from ._binner import Binner
 from ._bins import Bins
-from ._devices import DEVICES, HOST, resolve
+from ._devices import DEVICES, HOST, Device, resolve
 from ._metadata import Metadata
+from ._parquet import Parquet, is_parquet
+from ._staged_frames import Table, stage_table, table_of
 from ._stored import ingest_state
 
 FilePath: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -81,14 +83,41 @@ def _reader_of(file: IO[Any], options: dict[str, Any]) -> Callable[[int], bytes]
     return lambda room: str(file.read(room // 4)).encode(errors="surrogateescape")
 
 
+def _read(
+    path: Any, like: Binner | None, device: Device, options: dict[str, Any], notes: list[str]
+) -> tuple[Binner, Bins, Metadata]:
+    if _frames.is_frame(path):
+        return stage_table(
+            table_of(path, options.get("categorical"), like), like, device, options, notes
+        )
+    if is_parquet(path):
+        file = Parquet(os.fsdecode(path))
+        return stage_table(Table(file.names, file.rows, file.read), like, device, options, notes)
+    if isinstance(path, str | bytes | os.PathLike):
+        name, read = os.fsencode(path), None
+    elif hasattr(path, "read"):
+        name, read = os.fsencode(str(getattr(path, "name", "the file"))), _reader_of(path, options)
+    else:
+        raise TypeError(
+            f"path is a {type(path).__name__}, but must be a path or an open file, or a frame"
+        )
+    trained = like._handle_for(device) if like else None
+    fitted, bins, metadata = _core.stage(
+        device.context, name, read, _option_triples(options), trained, notes
+    )
+    binner = like or Binner._adopt(fitted, device)
+    return binner, Bins._adopt(bins, device), Metadata._adopt(metadata, device)
+
+
 def stage(
-    path: FilePath | IO[bytes] | IO[str],
+    path: Any,
     *,
     like: Staged | Binner | None = None,
     device: object = "auto",
     **options: Any,
 ) -> Staged:
-    """Reads and bins a LibSVM, LETOR, CSV or TSV file, given as a path or an open file.
+    """Reads and bins a LibSVM, LETOR, CSV or TSV file, by its path or open, a frame, or the path
+    of a Parquet file.
 
     `like` is the training set whose bins, columns and category names apply. `options` are those of
     `rowbin stage`, which messages name in its way: `--max-bin 63` is `max_bin=63`, `--no-header` is
@@ -97,34 +126,16 @@ def stage(
     binner = like.binner if isinstance(like, Staged) else like
     if not isinstance(binner, Binner | None):
         raise TypeError(f"like is {like!r}, but must be staged data or a Binner")
-    if isinstance(path, str | bytes | os.PathLike):
-        name, read = os.fsencode(path), None
-    elif hasattr(path, "read"):
-        name, read = os.fsencode(str(getattr(path, "name", "the file"))), _reader_of(path, options)
-    else:
-        raise TypeError(f"path is a {type(path).__name__}, but must be a path or an open file")
     target = resolve(device)
     notes: list[str] = []
     try:
-        fitted, bins, metadata = _core.stage(
-            target.context,
-            name,
-            read,
-            _option_triples(options),
-            binner._handle_for(target) if binner else None,
-            notes,
-        )
+        binner, bins, metadata = _read(path, binner, target, options, notes)
     except BaseException as failure:  # a note may say why it failed, or took so long
         for note in notes:
             failure.add_note(note)
         raise
     staged = Staged.__new__(Staged)  # the parts belong together, and checking would copy them
-    vars(staged).update(
-        binner=binner or Binner._adopt(fitted, target),
-        bins=Bins._adopt(bins, target),
-        metadata=Metadata._adopt(metadata, target),
-        notes=tuple(notes),
-    )
+    vars(staged).update(binner=binner, bins=bins, metadata=metadata, notes=tuple(notes))
     return staged
 
 

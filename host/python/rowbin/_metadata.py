@@ -1,14 +1,15 @@
 """`rowbin.Metadata`."""
 
 import contextlib
+import re
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from . import _core, _ranking
+from . import _core, _ids, _ranking
 from ._arguments import integer
 from ._array import Array
-from ._calls import Ingest
+from ._calls import Ingest, indices
 from ._core import View
 from ._devices import Device, Handle
 from ._locks import forkable_lock
@@ -62,8 +63,11 @@ class Metadata(Stored):
         # A signal handler gets past that lock, in the middle of a call. It may read, but not set.
         self._busy = threading.Lock()
 
+    def _reading(self) -> contextlib.AbstractContextManager[object]:
+        return contextlib.nullcontext() if self._busy.locked() else self._busy
+
     def _snapshot(self) -> Self:
-        with self._lock, contextlib.nullcontext() if self._busy.locked() else self._busy:
+        with self._lock, self._reading():
             return self.from_state(self.state(), device=self._device)
 
     def _change(
@@ -116,7 +120,7 @@ class Metadata(Stored):
         weight: Any = None,
         in_place: bool = False,
     ) -> None:
-        """Takes the queries in one of three forms, and perhaps a weight for each."""
+        """Takes queries in one of three forms, and perhaps a weight for each. Ids may be text."""
         forms = [
             (_core.QUERY_AS_BOUNDARIES, boundaries),
             (_core.QUERY_AS_SIZES, sizes),
@@ -126,8 +130,31 @@ class Metadata(Stored):
         if len(given) > 1:
             raise ValueError("give only one of boundaries, sizes and ids")
         form, queries = (given or forms)[0]
+        names = None
+        if ids is not None and (column := _ids.unless_numbers(ids)) is not None:
+            queries, names = _ids.numbered(column)
         call = Ingest(self._device, queries=queries, weight=weight)
-        self._change(_core.metadata_set_query, call, form, in_place=in_place)
+        try:
+            self._change(_core.metadata_set_query, call, form, in_place=in_place)
+        except ValueError as refusal:
+            if names and (found := re.fullmatch(r"(query_ids\S+ is )(\d+)(, .*)", str(refusal))):
+                raise ValueError(f"{found[1]}{names[int(found[2])]!r}{found[3]}") from None
+            raise
+
+    def take(self, rows: Any) -> Self:
+        """A copy of the listed rows. Those of a query stay one, and must be listed together."""
+        call = Ingest(self._device, rows=indices("rows", rows))
+        with self._lock, self._reading():
+            return self._adopt(
+                _core.metadata_take(self._handle, call.stream, *call.views), self._device
+            )
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Metadata"]) -> Self:
+        """The rows of parts with the same fields, on the first's device. No query spans two."""
+        together = [part._snapshot() for part in cls._together(parts)]
+        handle = _core.metadata_concatenate(*(part._handle for part in together))
+        return cls._adopt(handle, together[0]._device)
 
     @property
     def rows(self) -> int:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,21 @@ class Names(NamedTuple):
     def of_categories(self, feature: int) -> tuple[str, ...]:
         return self.categories[feature] if self.categories else ()
 
-    def packed(self) -> tuple[tuple[bytes, bytes], tuple[bytes, bytes], View | None]:
+    def packed(
+        self,
+    ) -> tuple[tuple[bytes, bytes], tuple[bytes, bytes], View | None, tuple[bytes, bytes]]:
         flat = list(itertools.chain(*self.categories))
         first_category = view_of_numpy(running_total([len(names) for names in self.categories]))
-        return _pack(self.columns), _pack(flat), first_category if flat else None
+        return (
+            _pack(self.columns),
+            _pack(flat),
+            first_category if flat else None,
+            _pack(self.classes),
+        )
+
+
+class Named(NamedTuple):
+    """A matrix to fit on, with the names of its columns and categories."""
+
+    matrix: Any
+    names: Names

@@ -28,8 +28,9 @@ class Pieces:
             cells = len(self._csr[0]) // max(self.rows, 1)
             self._cut = self._sparse_rows
         elif _frames.is_frame(x):
-            self.rows, cells = _frames.shape_of(x)
-            self._cut = lambda first, end: _frames.rows_of(x, first, end)
+            frame = _frames.Sliced(x)
+            self.rows, cells = frame.shape
+            self._cut = frame.rows
         else:
             runtime = RUNTIMES[type(x)]
             view = runtime.view("X", x)

@@ -10,7 +10,7 @@ from ._array import Array
 from ._binner import Binner
 from ._core import View
 from ._devices import HOST
-from ._features import Csr, ingest_features
+from ._features import Csr, has_repeats, ingest_features, summed
 from ._names import running_total
 
 
@@ -33,6 +33,7 @@ class Shard:
             # Picking trusts the row pointers, and a fault found later would name a row of the
             # joined sample. One bin a feature makes a transform nothing but a check.
             Binner.from_edges([()] * features).transform(x, layout="sparse")
+            self._x = summed(x) if has_repeats(x) else x
 
     def pick(self, rows: NDArray[np.int64]) -> NDArray[Any] | Csr:
         if not self._is_sparse:
@@ -53,7 +54,7 @@ def join(picks: Sequence[NDArray[Any] | Csr]) -> NDArray[Any] | Csr:
     if not sparse:
         return np.concatenate([pick for pick in picks if isinstance(pick, np.ndarray)])
     if len(sparse) < len(picks):
-        raise TypeError("X is sparse on some ranks and dense on others")
+        raise TypeError("X is sparse on some ranks and dense on others, or in some batches")
     lengths = np.concatenate([np.diff(pick.indptr) for pick in sparse])
     return Csr(
         np.concatenate([pick.data for pick in sparse]),

@@ -2,7 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from ._array import Array
@@ -43,6 +43,17 @@ class Stored(ABC):
     def _snapshot(self) -> Self:
         """Its present contents, in an object that nobody will change."""
         return self
+
+    @classmethod
+    def _together(cls, parts: Iterable[Any]) -> list[Self]:
+        """One or more of this class, on the first's device."""
+        listed = list(parts)
+        if not listed:
+            raise ValueError("parts is empty, but must have at least one")
+        for number, part in enumerate(listed):
+            if not isinstance(part, cls):
+                raise TypeError(f"parts[{number}] is a {type(part).__name__}, not {cls.__name__}")
+        return [part.to(listed[0]._device.name) for part in listed]
 
     @property
     def device(self) -> str:

@@ -4,6 +4,7 @@ The data set is the ranks' shards in rank order. Every rank makes the same calls
 one rank raises on all.
 """
 
+import ast
 import contextlib
 import functools
 from collections.abc import Callable, Sequence
@@ -13,17 +14,18 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from . import _dtypes, _frames
+from . import _arrow, _dtypes, _frames
 from ._arguments import integer, optional_count
 from ._array import Array
-from ._binner import Binner
+from ._binner import Binner, _listed
 from ._bins import Bins, histogram_bound
 from ._calls import Compute
 from ._core import View
 from ._destination import on_host
 from ._devices import HOST
+from ._frames import Batches
 from ._grower import Grower
-from ._names import Names
+from ._names import Named, Names
 from ._runtimes import RUNTIMES, Jax, wait_for
 from ._shard import Shard, join
 from ._trees import Tree, require_kind
@@ -74,15 +76,61 @@ def _agreed(what: str, by_rank: Sequence[_Value]) -> _Value:
     return by_rank[0]
 
 
-def _merged_names(X: Any, group: dist.ProcessGroup | None) -> Names:
-    """The names in a frame that holds every shard's rows, or none for a matrix."""
-    with _Step(group) as texts:
-        texts.mine = _frames.texts_in(X) if _frames.is_frame(X) else {}
-    merged = {}
-    for column in _agreed("column names", [list(shard) for shard in texts.everyones]):
-        found = [shard[column] for shard in texts.everyones if shard[column] is not None]
-        merged[column] = set().union(*found) if found else None
-    return _frames.names_from(merged) if merged else Names()
+def _categories_in(frame: Batches, categorical: list[int | str]) -> dict[str, list[Any]]:
+    """Each column's distinct texts or numbers, or none if it is numeric."""
+    described = [_frames.columns_of(batch) for batch in frame.each]
+    found: dict[str, list[Any]] = {name: [] for name in described[0]}
+    if not frame.rows:
+        return found
+    namer = Binner.fit(frame, categorical=categorical, sample_rows=1)
+    for f in np.flatnonzero(namer.is_categorical).tolist():
+        name = list(found)[f]
+        names = namer.category_names(f)
+        if names is None:
+            alone = Batches([_frames.select(batch, [f]) for batch in frame.each], frame.rows)
+            found[name] = np.unique(Binner.from_edges([()]).encode(alone)).tolist()
+        elif any(columns[name] for columns in described):
+            found[name] = list(names)
+        else:
+            found[name] = [
+                float(each) if "inf" in each else ast.literal_eval(each) for each in names
+            ]
+    return found
+
+
+def _namer(shards: list[dict[str, list[Any]]], categorical: list[int | str]) -> Binner:
+    """One whose names are those of a frame that holds every shard's rows."""
+    merged = {
+        name: [each for shard in shards for each in shard[name] if each == each]
+        for name in shards[0]
+    }
+    rows = max(1, *map(len, merged.values()))
+    columns = [
+        _arrow.coded(name, np.arange(rows) % len(values), _arrow.dictionary(values))
+        if values
+        else _arrow.column(name, np.zeros(rows))
+        for name, values in merged.items()
+    ]
+    frame = Batches([_arrow.batch(columns, rows)], rows)
+    return Binner.fit(frame, categorical=categorical, sample_rows=1)
+
+
+def _as_matrix(X: Any, categorical: list[int | str], group: dist.ProcessGroup | None) -> Named:
+    """A frame's numbers, with categories as all ranks number them."""
+    with _Step(group) as found:
+        if _frames.is_frame(X):
+            X = _frames.held(_frames.batches_of(X, categorical=categorical))
+        if not isinstance(X, Batches):
+            found.mine = {}
+        elif X.each:  # an empty stream has no batch to name its columns
+            found.mine = _categories_in(X, categorical)
+    shards = [shard for shard in found.everyones if shard is not None]
+    if not (shards and _agreed("column names", [list(shard) for shard in shards])):
+        return Named(X, Names())
+    with _Step(group):
+        namer = _namer(shards, categorical)
+        matrix = namer.encode(X)
+    return Named(matrix, namer._names)
 
 
 def fit(
@@ -94,9 +142,10 @@ def fit(
     **options: Any,
 ) -> Binner:
     """What `Binner.fit` gives for all ranks' rows. Only the sample travels, to the first rank."""
-    names, rank = _merged_names(X, group), dist.get_rank(group)
+    listed = options["categorical"] = _listed(options.get("categorical", ()))
+    (X, names), rank = _as_matrix(X, listed, group), dist.get_rank(group)
     with _Step(group) as described:
-        shard = Shard(_frames.match(X, names) if names.columns else X)
+        shard = Shard(X)
         described.mine = (*shard.shape, (sample_rows, seed))
     rows, features, sampling = zip(*described.everyones, strict=True)
     _agreed("their number of features", features)
@@ -111,9 +160,7 @@ def fit(
 
     with _Step(group) as fitted:
         if rank == 0:
-            fitted.mine = Binner.fit(
-                _frames.Named(join(samples), names), sample_rows=None, **options
-            )
+            fitted.mine = Binner.fit(Named(join(samples), names), sample_rows=None, **options)
     binner: Binner = fitted.everyones[0]
     return binner
 

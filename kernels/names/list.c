@@ -1,4 +1,4 @@
-#include "host/files/list.h"
+#include "kernels/names/list.h"
 
 #include <malloc.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Lists of names, in the form that a binner carries them, and a list that can be searched.
 #pragma once
 
-#include "host/files/list.h"
-#include "host/files/span.h"
+#include "kernels/names/list.h"
+#include "kernels/names/span.h"
 
 typedef struct rb_name_list {
     RB_LIST(int64_t) offsets;

@@ -1,6 +1,6 @@
-#include "host/files/names.h"
+#include "kernels/names/dictionary.h"
 
-#include "host/files/hash.h"
+#include "kernels/names/hash.h"
 
 rowbin_status rb_name_list_add(rb_name_list *list, rb_span name, rowbin_error *error) {
     if (list->offsets.count == 0) {
@@ -56,6 +56,7 @@ static rowbin_status double_slots(rb_dictionary *dictionary, rowbin_error *error
 rowbin_status rb_dictionary_add(rb_dictionary *dictionary, rb_span name, int64_t *number,
                                 rowbin_error *error) {
     if (2 * dictionary->count >= dictionary->slot_count) {
+        RB_REQUIRE_WITHIN(error, "names", dictionary->count, 1 << 29);
         RB_TRY(double_slots(dictionary, error));
     }
     int32_t *slot = slot_of(dictionary, name);

@@ -1,0 +1,61 @@
+#include "plugin/columns/sample.h"
+
+#include <stdlib.h>
+
+#include "plugin/binner/options.h"
+#include "plugin/columns/column.h"
+
+rowbin_status rb_open_row_sample(rb_call *call, rb_row_sample *sample) {
+    const int64_t total = sample->total_rows;
+    sample->size = rb_sample_size(sample->options, total ? total : ROWBIN_MAX_ROWS);
+    if (sample->size >= total) {
+        return ROWBIN_OK;
+    }
+    RB_TRY(RB_HOST_SCRATCH(call, sample->size, &sample->drawn));
+    return rb_draw_rows(call, sample->options->seed, total, sample->size, sample->drawn);
+}
+
+static rowbin_status make_room(rb_call *call, rb_row_sample *sample, int64_t count, bool is_wide) {
+    if (count <= sample->capacity && is_wide == sample->is_wide) {
+        return ROWBIN_OK;
+    }
+    rb_row_sample next = *sample;
+    next.is_wide = is_wide;
+    next.capacity = sample->total_rows ? sample->size : rb_min(4 * count, sample->size);
+    RB_TRY(rb_host_allocate(next.capacity * next.features * (is_wide ? 8 : 4), &next.data,
+                            call->error));
+    const rb_dtype dtype = sample->is_wide ? RB_FLOAT64 : RB_FLOAT32;
+    for (int64_t f = 0; sample->count > 0 && f < next.features && !rb_is_stopped(&call->watch);
+         f++) {
+        const void *from = rb_sample_column(sample, f);
+        void *to = rb_sample_column(&next, f);
+        for (int64_t i = 0; i < sample->count; i++) {
+            rb_put_real(to, is_wide, i, rb_load_real(from, dtype, i));
+        }
+    }
+    free(sample->data);
+    *sample = next;
+    return rb_check_stop(call);
+}
+
+rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, rb_range rows, int64_t first_row,
+                           bool needs_float64, rb_pick *picks, int64_t *count) {
+    int64_t kept = sample->count;
+    *count = 0;
+    if (sample->drawn) {
+        for (; kept < sample->size && sample->drawn[kept] < rows.end; kept++) {
+            picks[(*count)++] =
+                (rb_pick){(int32_t)(sample->drawn[kept] - first_row), (int32_t)kept};
+        }
+    } else {
+        for (int64_t row = rows.begin; row < rows.end; row++) {
+            int64_t place = rb_reservoir_place(sample->options->seed, row, sample->size);
+            picks[*count] = (rb_pick){(int32_t)(row - first_row), (int32_t)place};
+            *count += place >= 0;
+        }
+        kept = rb_min(rows.end, sample->size);
+    }
+    RB_TRY(make_room(call, sample, rb_max(kept, 1), sample->is_wide || needs_float64));
+    sample->count = kept;
+    return ROWBIN_OK;
+}

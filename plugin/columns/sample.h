@@ -1,0 +1,30 @@
+// The rows that a fit keeps of batches that go by, as a column-major matrix in host memory.
+#pragma once
+
+#include "kernels/arrays/matrix.h"
+#include "kernels/call/call.h"
+#include "plugin/columns/column.h"
+
+// The caller sets the first three and zeroes the rest, then gives `data` to free.
+typedef struct rb_row_sample {
+    const rowbin_fit_options *options;
+    int64_t total_rows; // 0 if it is not known
+    int64_t features;
+
+    int64_t size; // once it is full
+    int32_t *drawn;
+    void *data;
+    bool is_wide;
+    int64_t count, capacity;
+} rb_row_sample;
+
+rowbin_status rb_open_row_sample(rb_call *call, rb_row_sample *sample);
+
+// Picks among `rows` of the table, which follow those last offered, and makes room for them. The
+// batch began at `first_row`.
+rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, rb_range rows, int64_t first_row,
+                           bool needs_float64, rb_pick *picks, int64_t *count);
+
+static inline void *rb_sample_column(const rb_row_sample *sample, int64_t f) {
+    return (char *)sample->data + f * sample->capacity * (sample->is_wide ? 8 : 4);
+}
