@@ -11,7 +11,7 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
 }
 
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
-    rb_choose(g);
+    rb_choose(g, g->heap, g->guesses);
     return ROWBIN_OK;
 }
 

@@ -9,7 +9,31 @@ namespace {
 
 __global__ void plant(const __grid_constant__ rb_growth g) { rb_plant(&g); }
 
-__global__ void choose(const __grid_constant__ rb_growth g) { rb_choose(&g); }
+constexpr int FETCHERS = 256, MOST_NEAR_LEAVES = 1024;
+
+// One thread chooses, and each of its steps waits for the last. The others bring its data near: the
+// heaps into shared memory if they fit, and the buds into the first-level cache.
+template <bool HEAPS_FIT>
+__global__ void __launch_bounds__(FETCHERS) choose(const __grid_constant__ rb_growth g) {
+    __shared__ rb_waiting heaps[2][HEAPS_FIT ? MOST_NEAR_LEAVES : 1];
+    __shared__ int32_t fetched;
+    int32_t any = 0;
+    for (int32_t i = threadIdx.x; HEAPS_FIT && i < g.progress->waiting; i += FETCHERS) {
+        heaps[0][i] = g.heap[i];
+    }
+    for (int32_t i = threadIdx.x; HEAPS_FIT && i < g.progress->buds; i += FETCHERS) {
+        any |= g.buds[i].count | g.buds[i].feature | g.buds[i].children | (g.buds[i].gain > 0);
+    }
+    atomicOr(&fetched, any); // so that the loads stay
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        rb_choose(&g, HEAPS_FIT ? heaps[0] : g.heap, HEAPS_FIT ? heaps[1] : g.guesses);
+    }
+    __syncthreads();
+    for (int32_t i = threadIdx.x; HEAPS_FIT && i < g.progress->waiting; i += FETCHERS) {
+        g.heap[i] = heaps[0][i];
+    }
+}
 
 constexpr int PARENT_THREADS = 256;
 
@@ -56,16 +80,37 @@ template <Step STEP> rowbin_status visit(rb_call *call, const rb_growth *g, int6
                   grid_for(call, openings * g->splitter.features * team), *g, team);
 }
 
-__global__ void try_features(const __grid_constant__ rb_growth g) {
+__global__ void try_features(const __grid_constant__ rb_growth g, int team) {
     const int64_t features = g.splitter.features, items = 2 * g.progress->openings * features;
-    for (int64_t item = grid_thread(); item < items; item += grid_stride()) {
-        const rb_opening opening = g.openings[item / features / 2];
-        const int32_t child = rb_searched_child(&g, &opening, item / features % 2);
-        if (child >= 0) {
-            rb_try_feature(&g, &opening, child, item % features,
-                           rb_searcher(g.searchers, grid_thread()));
+    void *memory = rb_searcher(g.searchers, grid_thread() / team);
+    for (int64_t item = grid_thread() / team; item < items; item += grid_stride() / team) {
+        const int64_t feature = item % features, side = item / features;
+        const rb_opening *opening = &g.openings[side / 2];
+        const int32_t child = rb_searched_child(&g, opening, side % 2);
+        if (child < 0) {
+            continue;
+        }
+        const bool is_tried = rb_is_tried(&g, opening, child, feature);
+        const bool is_exact = g.buds[0].rows <= int64_t{1} << (53 - g.histogram.bits);
+        const bool leads = threadIdx.x % team == 0;
+        rb_offer offer = rb_no_offer();
+        if (is_tried && (is_exact || leads)) {
+            offer = search_in_team(rb_search_of(&g, child, feature), is_exact ? team : 1, memory);
+        }
+        if (leads) {
+            rb_note_offer(&g, opening, child, feature, is_tried, offer);
         }
     }
+}
+
+// Each lane of a team should have a few bins.
+int search_team(const rb_growth *g) {
+    int team = 1;
+    while (team < WARP && rb_width(g->channels) == 2 &&
+           8 * team * g->splitter.features < g->splitter.slots) {
+        team *= 2;
+    }
+    return team;
 }
 
 __global__ void __launch_bounds__(BIDDERS) accept_bids(const __grid_constant__ rb_growth g) {
@@ -93,7 +138,8 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
 }
 
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
-    return launch(call, choose, {1, 1}, *g);
+    return launch(call, g->room.nodes < MOST_NEAR_LEAVES ? choose<true> : choose<false>,
+                  {1, FETCHERS}, *g);
 }
 
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
@@ -107,8 +153,10 @@ rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t opening
 rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings) {
     RB_TRY(rb_fills_omitted(g) ? visit<Step::FILL>(call, g, openings) : ROWBIN_OK);
     RB_TRY(visit<Step::FINISH>(call, g, openings));
+    const int team = search_team(g);
     RB_TRY(launch(call, try_features,
-                  grid_of_searchers(g->searchers, 2 * openings * g->splitter.features), *g));
+                  grid_of_searchers(g->searchers, 2 * openings * g->splitter.features, team), *g,
+                  team));
     return launch(call, accept_bids, grid_of_nodes(g->searchers, 2 * openings), *g);
 }
 

@@ -36,7 +36,7 @@ typedef struct rb_opening {
 } rb_opening;
 
 // A leaf that has a split to offer.
-typedef struct rb_waiting {
+typedef struct __attribute__((aligned(16))) rb_waiting {
     double gain;
     int32_t leaf, bud;
 } rb_waiting;
@@ -46,6 +46,7 @@ typedef struct rb_progress {
     int32_t round, nodes, buds, waiting;
     int32_t free_tables, used_tables, next_victim;
     int32_t unmasked; // features
+    int32_t splits;   // how many buds have one
 } rb_progress;
 
 typedef struct rb_table_use {

@@ -69,33 +69,43 @@ RB_INLINE int32_t rb_take_table(const rb_growth *g, rb_progress *p) {
 
 // ---- Between rounds -----------------------------------------------------------------------------
 
-RB_INLINE void rb_add_leaf(const rb_growth *g, rb_progress *p, int32_t bud, int32_t leaf) {
+RB_INLINE void rb_add_leaf(const rb_growth *g, rb_progress *p, rb_waiting *heap, int32_t bud,
+                           int32_t leaf) {
     g->buds[bud].leaf = leaf;
     g->leaf_buds[leaf] = bud;
-    rb_offer_leaf(g, g->heap, &p->waiting, bud, leaf);
+    rb_offer_leaf(g, heap, &p->waiting, bud, leaf);
 }
 
-RB_INLINE void rb_close_round(const rb_growth *g, rb_progress *p) {
+// The buds that the last round made start here.
+RB_INLINE int32_t rb_first_new_bud(const rb_progress *p) {
+    return (int32_t)rb_max(p->buds - 2 * p->openings, 0);
+}
+
+// Gives how many of the new buds have a split.
+RB_INLINE int32_t rb_close_round(const rb_growth *g, rb_progress *p, rb_waiting *heap) {
+    int32_t splits = 0;
     if (p->round++ == 0) {
-        rb_add_leaf(g, p, 0, 0);
-        return;
+        rb_add_leaf(g, p, heap, 0, 0);
     }
-    for (int32_t bud = p->buds - 2 * p->openings; bud < p->buds; bud++) {
+    for (int32_t bud = rb_first_new_bud(p); bud < p->buds; bud++) {
+        splits += g->buds[bud].feature >= 0;
         if (g->buds[bud].feature < 0) {
             rb_free_table(g, p, &g->buds[bud]);
         }
     }
+    p->splits += splits;
+    return splits;
 }
 
 // Splits the best leaf for as long as its children are known.
-RB_INLINE void rb_extend_tree(const rb_growth *g, rb_progress *p) {
-    while (p->nodes < g->room.nodes && p->waiting > 0 && g->buds[g->heap[0].bud].children) {
-        const rb_waiting best = rb_pop(g->heap, &p->waiting);
+RB_INLINE void rb_extend_tree(const rb_growth *g, rb_progress *p, rb_waiting *heap) {
+    while (p->nodes < g->room.nodes && p->waiting > 0 && g->buds[heap[0].bud].children) {
+        const rb_waiting best = rb_pop(heap, &p->waiting);
         const int32_t children = g->buds[best.bud].children, node = p->nodes++;
         g->buds[best.bud].node = node;
         g->branches[node].bud = best.bud;
-        rb_add_leaf(g, p, children, best.leaf);
-        rb_add_leaf(g, p, children + 1, node + 1);
+        rb_add_leaf(g, p, heap, children, best.leaf);
+        rb_add_leaf(g, p, heap, children + 1, node + 1);
     }
 }
 
@@ -104,34 +114,64 @@ RB_INLINE bool rb_may_have_grandchildren(const rb_growth *g, const rb_progress *
     return bud->depth + 1 < g->room.depth && p->nodes + 1 < g->room.nodes;
 }
 
-// Goes on as if unopened buds had children with no splits, and lists those that it meets. One that
+// The first opening is no guess. The others must leave buds for every node that the tree still
+// lacks.
+RB_INLINE int64_t rb_most_openings(const rb_growth *g, const rb_progress *p) {
+    return rb_min(g->room.openings, (g->room.buds - p->buds) / 2 - (g->room.nodes - p->nodes) + 1);
+}
+
+RB_INLINE void rb_open(const rb_growth *g, rb_progress *p, int32_t bud) {
+    g->openings[p->openings++].bud = bud;
+    if (g->buds[bud].table >= 0) {
+        g->uses[g->buds[bud].table].round = p->round;
+    }
+}
+
+// While the tree has room for every split that is known, there is nothing to choose between.
+RB_INLINE bool rb_open_all(const rb_growth *g, rb_progress *p, int32_t new_splits) {
+    const bool are_all_unopened = p->splits - p->buds / 2 == new_splits;
+    const int32_t first = rb_first_new_bud(p);
+    int32_t tables = 0;
+    if (!are_all_unopened || p->splits > g->room.nodes || new_splits > rb_most_openings(g, p)) {
+        return false;
+    }
+    p->openings = 0;
+    for (int32_t bud = first; bud < p->buds; bud++) {
+        tables +=
+            g->buds[bud].feature >= 0 && rb_may_have_grandchildren(g, p, &g->buds[bud]) ? 2 : 0;
+    }
+    for (int32_t bud = first; bud < p->buds && tables <= g->room.tables; bud++) {
+        if (g->buds[bud].feature >= 0) {
+            rb_open(g, p, bud);
+        }
+    }
+    return tables <= g->room.tables;
+}
+
+// Goes on as if unopened buds had children with no splits, and opens those that it meets. One that
 // it does not reach can never join the tree, as whatever is found later only pushes it further
 // back.
-RB_INLINE void rb_look_ahead(const rb_growth *g, rb_progress *p) {
-    // The first is no guess. The others must leave buds for every node that the tree still lacks.
-    const int32_t lacking = g->room.nodes - p->nodes;
-    const int64_t most = rb_min(g->room.openings, (g->room.buds - p->buds) / 2 - lacking + 1);
+RB_INLINE void rb_look_ahead(const rb_growth *g, rb_progress *p, const rb_waiting *heap,
+                             rb_waiting *guesses) {
+    const int64_t most = rb_most_openings(g, p);
     int32_t size = most > 1 ? p->waiting : p->waiting > 0, tables = 0;
     for (int32_t i = 0; i < size; i++) {
-        g->guesses[i] = g->heap[i];
+        guesses[i] = heap[i];
     }
     p->openings = 0;
     for (int32_t node = p->nodes; node < g->room.nodes && size > 0 && p->openings < most; node++) {
-        const rb_waiting best = rb_pop(g->guesses, &size);
+        const rb_waiting best = rb_pop(guesses, &size);
         const rb_bud *bud = &g->buds[best.bud];
         if (bud->children) {
-            rb_offer_leaf(g, g->guesses, &size, bud->children, best.leaf);
-            rb_offer_leaf(g, g->guesses, &size, bud->children + 1, node + 1);
+            rb_offer_leaf(g, guesses, &size, bud->children, best.leaf);
+            rb_offer_leaf(g, guesses, &size, bud->children + 1, node + 1);
             continue;
         }
         tables += rb_may_have_grandchildren(g, p, bud) ? 2 : 0;
         if (tables > g->room.tables) {
             break;
         }
-        g->openings[p->openings++].bud = best.bud;
-        if (bud->table >= 0) {
-            g->uses[bud->table].round = p->round;
-        }
+        rb_open(g, p, best.bud);
     }
 }
 
@@ -158,11 +198,14 @@ RB_INLINE void rb_equip_openings(const rb_growth *g, rb_progress *p) {
     g->tile_starts[p->openings] = tiles;
 }
 
-RB_INLINE void rb_choose(const rb_growth *g) {
+// The two heaps are the growth's own, or stand in for them.
+RB_INLINE void rb_choose(const rb_growth *g, rb_waiting *heap, rb_waiting *guesses) {
     rb_progress progress = *g->progress;
-    rb_close_round(g, &progress);
-    rb_extend_tree(g, &progress);
-    rb_look_ahead(g, &progress);
+    const int32_t new_splits = rb_close_round(g, &progress, heap);
+    rb_extend_tree(g, &progress, heap);
+    if (!rb_open_all(g, &progress, new_splits)) {
+        rb_look_ahead(g, &progress, heap, guesses);
+    }
     for (int32_t i = 0; i < progress.openings; i++) {
         rb_bud *bud = &g->buds[g->openings[i].bud];
         if (!rb_may_have_grandchildren(g, &progress, bud)) {

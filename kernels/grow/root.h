@@ -75,8 +75,8 @@ RB_INLINE void rb_plant(const rb_growth *g) {
 
     const rb_opening opening = {-1, 0, {0, -1}, 0, false, true, 0};
     const rb_table_use use = {0, 0};
-    rb_progress progress = {1, 1, 0, 0, 1,
-                            0, 0, 1, 0, g->ranks ? 0 : (int32_t)g->splitter.features};
+    rb_progress progress = {1, 1, 0, 0, 1, 0, 0, 1, 0, g->ranks ? 0 : (int32_t)g->splitter.features,
+                            0};
     for (int64_t feature = 0; g->ranks && feature < g->splitter.features; feature++) {
         g->ranks[feature] = progress.unmasked;
         progress.unmasked += g->mask[feature];

@@ -227,16 +227,17 @@ RB_INLINE rb_search rb_search_of(const rb_growth *g, int32_t number, int64_t fea
                          bud->rows, bud->bounds);
 }
 
-RB_INLINE void rb_try_feature(const rb_growth *g, const rb_opening *opening, int32_t child,
-                              int64_t feature, void *memory) {
-    bool is_usable = rb_is_usable(g, opening, feature);
-    rb_offer offer = rb_no_offer();
-    if (is_usable && rb_is_drawn(g, &g->buds[child], feature)) {
-        offer = rb_search_feature(rb_search_of(g, child, feature), memory);
-        is_usable = offer.walk != RB_NO_SPLIT;
-    }
+RB_INLINE bool rb_is_tried(const rb_growth *g, const rb_opening *opening, int32_t child,
+                           int64_t feature) {
+    return rb_is_usable(g, opening, feature) && rb_is_drawn(g, &g->buds[child], feature);
+}
+
+// A feature that was tried and offered no split is not usable below.
+RB_INLINE void rb_note_offer(const rb_growth *g, const rb_opening *opening, int32_t child,
+                             int64_t feature, bool was_tried, rb_offer offer) {
     rb_offers_of(g, child)[feature] = offer;
-    g->usable[child * g->splitter.features + feature] = is_usable;
+    g->usable[child * g->splitter.features + feature] =
+        was_tried ? offer.walk != RB_NO_SPLIT : rb_is_usable(g, opening, feature);
 }
 
 RB_INLINE void rb_accept_bid(const rb_growth *g, int32_t number, rb_bid bid, void *memory) {

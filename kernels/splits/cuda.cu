@@ -11,7 +11,11 @@ __global__ void total_nodes(const __grid_constant__ rb_splitting job) {
 __global__ void make_offers(const __grid_constant__ rb_splitting job) {
     const int64_t items = job.nodes * job.splitter.features;
     for (int64_t item = grid_thread(); item < items; item += grid_stride()) {
-        rb_make_offer(&job, item, rb_searcher(job.searchers, grid_thread()));
+        rb_search search;
+        rb_file_offer(&job, item,
+                      rb_prepare_item(&job, item, &search)
+                          ? search_in_team(search, 1, rb_searcher(job.searchers, grid_thread()))
+                          : rb_no_offer());
     }
 }
 
@@ -36,6 +40,6 @@ int64_t rb_searcher_count(const rb_device *device, int64_t items, size_t bytes) 
 rowbin_status rb_find_splits(rb_call *call, const rb_splitting *job) {
     RB_TRY(launch(call, total_nodes, grid_for(call, job->nodes, WARP), *job));
     RB_TRY(launch(call, make_offers,
-                  grid_of_searchers(job->searchers, job->nodes * job->splitter.features), *job));
+                  grid_of_searchers(job->searchers, job->nodes * job->splitter.features, 1), *job));
     return launch(call, write_splits, grid_of_nodes(job->searchers, job->nodes), *job);
 }

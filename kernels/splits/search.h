@@ -132,34 +132,42 @@ RB_INLINE bool rb_meets_limits(const rb_search *s, double rows) {
     const rb_criterion *criterion = &s->splitter->criterion;
     const double hessian = rb_hessian_sum(s->channels, s->collected), rest = s->hessian - hessian;
     const double least = (hessian < rest ? hessian : rest) / s->channels.outputs;
-    return rows >= criterion->min_data_in_leaf && s->rows - rows >= criterion->min_data_in_leaf &&
-           least > 0 && least >= criterion->min_sum_hessian_in_leaf;
+    return (rows >= criterion->min_data_in_leaf) & (s->rows - rows >= criterion->min_data_in_leaf) &
+           (least > 0) & (least >= criterion->min_sum_hessian_in_leaf);
 }
 
 RB_INLINE double rb_l2_of(const rb_criterion *criterion, int walk) {
     return walk >= RB_FRONT ? criterion->lambda_l2 + criterion->cat_l2 : criterion->lambda_l2;
 }
 
-// Takes the split that the collected side makes, if it beats the best so far.
-RB_INLINE void rb_weigh(const rb_search *s, rb_walk_kind walk, int32_t steps, rb_offer *best) {
+// The gain of the split that has `side` on the collected side, or -inf if it goes the wrong way.
+RB_INLINE double rb_split_gain(const rb_search *s, int walk, const double *side) {
     const rb_criterion *criterion = &s->splitter->criterion;
     const double l2 = rb_l2_of(criterion, walk);
     double score = 0, rest_score = 0, rise = 0;
     for (int k = 0; k < s->channels.outputs; k++) {
         const int h = rb_hessian_channel(s->channels, k);
-        rb_worth side = rb_worth_of(criterion, s->collected[k], s->collected[h], l2, s->bounds);
-        rb_worth rest = rb_worth_of(criterion, s->totals[k] - s->collected[k],
-                                    s->totals[h] - s->collected[h], l2, s->bounds);
-        score += side.score;
+        rb_worth own = rb_worth_of(criterion, side[k], side[h], l2, s->bounds);
+        rb_worth rest =
+            rb_worth_of(criterion, s->totals[k] - side[k], s->totals[h] - side[h], l2, s->bounds);
+        score += own.score;
         rest_score += rest.score;
-        rise = walk == RB_DOWN ? side.value - rest.value : rest.value - side.value;
+        rise = walk == RB_DOWN ? own.value - rest.value : rest.value - own.value;
     }
-    const double gain = score + rest_score - s->score;
-    if (gain > best->gain && rise * s->kind.monotone >= 0) {
+    return rise * s->kind.monotone >= 0 ? score + rest_score - s->score : -INFINITY;
+}
+
+// Of equal gains the first stands.
+RB_INLINE void rb_consider(rb_offer *best, double gain, int walk, int32_t steps) {
+    if (gain > best->gain) {
         best->gain = gain;
         best->walk = walk;
         best->steps = steps;
     }
+}
+
+RB_INLINE void rb_weigh(const rb_search *s, int walk, int32_t steps, rb_offer *best) {
+    rb_consider(best, rb_split_gain(s, walk, s->collected), walk, steps);
 }
 
 // ---- Numbers ------------------------------------------------------------------------------------
@@ -171,23 +179,31 @@ RB_INLINE bool rb_has_nan_choice(const rb_search *s) {
 
 // The bin that a walk takes at a step, which counts from 0.
 RB_INLINE int32_t rb_walked_bin(const rb_search *s, int walk, int32_t step) {
-    return walk == RB_UP     ? step
-           : walk == RB_DOWN ? s->bins.count - 1 - rb_has_nan_choice(s) - step
-                             : (int32_t)s->ranked[step].bin;
+    return walk == RB_DOWN    ? s->bins.count - 1 - rb_has_nan_choice(s) - step
+           : walk >= RB_FRONT ? (int32_t)s->ranked[step].bin
+                              : step;
 }
 
-// An empty bin would only repeat the split before it.
-RB_INLINE void rb_walk_numbers(const rb_search *s, rb_walk_kind walk, rb_offer *best) {
-    const int32_t steps = s->bins.count - 1 - (walk == RB_DOWN && rb_has_nan_choice(s));
-    double rows = 0;
-    rb_empty_side(s);
-    for (int32_t step = 0; step < steps; step++) {
-        const int32_t bin = rb_walked_bin(s, walk, step);
-        if (rb_collect(s, bin)) {
-            rows += rb_rows_in_bin(s, bin);
-            if (rb_meets_limits(s, rows)) {
-                rb_weigh(s, walk, step + 1, best);
-            }
+RB_INLINE int rb_last_walk(const rb_search *s) { return rb_has_nan_choice(s) ? RB_UP : RB_DOWN; }
+
+RB_INLINE int32_t rb_step_count(const rb_search *s, int walk) {
+    return s->bins.count - 1 - (walk == RB_DOWN && rb_has_nan_choice(s));
+}
+
+// Says whether the step makes a split to weigh. An empty bin would only repeat the one before.
+RB_INLINE bool rb_take_step(const rb_search *s, int walk, int32_t step, double *rows) {
+    const int32_t bin = rb_walked_bin(s, walk, step);
+    const bool held_any = rb_collect(s, bin);
+    *rows += rb_rows_in_bin(s, bin);
+    return held_any & rb_meets_limits(s, *rows);
+}
+
+// Goes on from a side that holds `rows` and the bins of the steps before `first`.
+RB_INLINE void rb_walk_numbers(const rb_search *s, int walk, int32_t first, int32_t end,
+                               double rows, rb_offer *best) {
+    for (int32_t step = first; step < end; step++) {
+        if (rb_take_step(s, walk, step, &rows)) {
+            rb_weigh(s, walk, step + 1, best);
         }
     }
 }
@@ -253,15 +269,23 @@ RB_INLINE rb_offer rb_no_offer(void) {
     return none;
 }
 
-RB_INLINE rb_offer rb_search_as(rb_search s, void *memory) {
-    rb_offer best = {s.splitter->criterion.min_gain_to_split, RB_NO_SPLIT, 0};
-    double in_registers[3];
+// What a split must beat.
+RB_INLINE rb_offer rb_least_offer(const rb_search *s) {
+    rb_offer least = {s->splitter->criterion.min_gain_to_split, RB_NO_SPLIT, 0};
+    return least;
+}
+
+RB_INLINE rb_offer rb_final_offer(rb_offer best) {
+    return best.walk == RB_NO_SPLIT ? rb_no_offer() : best;
+}
+
+RB_INLINE rb_offer rb_search_feature(rb_search s, void *memory) {
+    rb_offer best = rb_least_offer(&s);
     rb_begin_search(&s, memory);
-    s.collected = s.channels.outputs == 1 ? in_registers : s.collected;
     if (!s.kind.is_categorical) {
-        rb_walk_numbers(&s, RB_DOWN, &best);
-        if (rb_has_nan_choice(&s)) {
-            rb_walk_numbers(&s, RB_UP, &best);
+        for (int walk = RB_DOWN; walk <= rb_last_walk(&s); walk++) {
+            rb_empty_side(&s);
+            rb_walk_numbers(&s, walk, 0, rb_step_count(&s, walk), 0, &best);
         }
     } else if (s.bins.count <= s.splitter->criterion.max_cat_to_onehot || s.channels.outputs > 1) {
         rb_try_each_alone(&s, &best);
@@ -270,17 +294,21 @@ RB_INLINE rb_offer rb_search_as(rb_search s, void *memory) {
             rb_walk_categories(&s, (rb_walk_kind)walk, &best);
         }
     }
-    return best.walk == RB_NO_SPLIT ? rb_no_offer() : best;
+    return rb_final_offer(best);
 }
 
-// The usual channels get a copy of the search in which they are constants.
-RB_INLINE rb_offer rb_search_feature(rb_search s, void *memory) {
-    const rb_channels usual = {1, 1, false};
-    if (rb_width(s.channels) > rb_width(usual)) {
-        return rb_search_as(s, memory);
-    }
-    s.channels = usual;
-    return rb_search_as(s, memory);
+// Most searches are of numbers with one output and no counts. Each build has a faster way through
+// the same steps for those.
+RB_INLINE bool rb_is_plain(const rb_search *s) {
+    return rb_width(s->channels) == 2 && !s->kind.is_categorical;
+}
+
+// Such a search, begun, in which the compiler knows the channels and keeps `side` in registers.
+RB_INLINE rb_search rb_as_plain(rb_search s, double side[2]) {
+    const rb_channels plain = {1, 1, false};
+    s.channels = plain;
+    rb_begin_search(&s, side);
+    return s;
 }
 
 // Of two features' offers, the lower feature wins a tie.
@@ -315,27 +343,27 @@ RB_INLINE int32_t rb_trace(rb_search *s, rb_offer offer, void *memory, int32_t *
     if (offer.walk >= RB_FRONT) {
         known = (int32_t)rb_min(steps, rb_rank_categories(s, offer.walk));
     }
-    rb_empty_side(s);
-    for (int32_t step = 0; step < known; step++) {
-        const int32_t bin =
-            offer.walk == RB_ALONE ? offer.steps : rb_walked_bin(s, offer.walk, step);
-        rb_collect(s, bin);
-        if (s->kind.is_categorical) {
-            int32_t place = listed++;
-            for (; place > 0 && left_bins[(place - 1) * stride] > bin; place--) {
-                left_bins[place * stride] = left_bins[(place - 1) * stride];
-            }
-            left_bins[place * stride] = bin;
+    const int32_t first = offer.walk == RB_ALONE ? offer.steps : 0;
+    for (int channel = 0; channel < rb_width(s->channels); channel++) {
+        double sum = 0;
+        for (int32_t step = first; step < first + known; step++) {
+            sum += rb_bin_sum(s->bins, rb_walked_bin(s, offer.walk, step), channel);
         }
+        s->collected[channel] = offer.walk == RB_DOWN ? s->totals[channel] - sum : sum;
+    }
+    for (; s->kind.is_categorical && listed < known; listed++) {
+        const int32_t bin = rb_walked_bin(s, offer.walk, first + listed);
+        int32_t place = listed;
+        for (; place > 0 && left_bins[(place - 1) * stride] > bin; place--) {
+            left_bins[place * stride] = left_bins[(place - 1) * stride];
+        }
+        left_bins[place * stride] = bin;
     }
     if (offer.walk == RB_DOWN && rb_has_nan_choice(s)) {
         left_bins[listed++ * stride] = s->bins.count - 1;
     }
     for (; listed < s->splitter->left_bins_width; listed++) {
         left_bins[listed * stride] = -1;
-    }
-    for (int channel = 0; offer.walk == RB_DOWN && channel < rb_width(s->channels); channel++) {
-        s->collected[channel] = s->totals[channel] - s->collected[channel];
     }
     return offer.walk == RB_DOWN ? rb_walked_bin(s, RB_DOWN, steps)
            : offer.walk == RB_UP ? steps - 1

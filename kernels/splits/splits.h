@@ -92,20 +92,24 @@ RB_INLINE void rb_check_sums(const rb_splitting *job, int64_t first_slot, rb_bin
     }
 }
 
-// The items are the features of each node in turn.
-RB_INLINE void rb_make_offer(const rb_splitting *job, int64_t item, void *memory) {
+// The items are the features of each node in turn. Says whether this one is to be searched.
+RB_INLINE bool rb_prepare_item(const rb_splitting *job, int64_t item, rb_search *search) {
     const int64_t node = item / job->splitter.features, feature = item % job->splitter.features;
-    rb_offer offer = rb_no_offer();
-    if (rb_is_unmasked(job, node, feature)) {
-        const rb_search search = rb_search_at(job, node, feature);
-        if (job->fault) {
-            rb_check_sums(job, node * job->splitter.slots + job->splitter.feature_offsets[feature],
-                          search.bins);
-        }
-        offer = rb_search_feature(search, memory);
+    if (!rb_is_unmasked(job, node, feature)) {
+        return false;
     }
+    *search = rb_search_at(job, node, feature);
+    if (job->fault) {
+        rb_check_sums(job, node * job->splitter.slots + job->splitter.feature_offsets[feature],
+                      search->bins);
+    }
+    return true;
+}
+
+RB_INLINE void rb_file_offer(const rb_splitting *job, int64_t item, rb_offer offer) {
     job->offers[item] = offer;
-    RB_AT(uint8_t, job->usable, node, feature) = offer.walk != RB_NO_SPLIT;
+    RB_AT(uint8_t, job->usable, item / job->splitter.features, item % job->splitter.features) =
+        offer.walk != RB_NO_SPLIT;
 }
 
 RB_INLINE void rb_write_split(const rb_splitting *job, int64_t node, rb_bid bid, void *memory) {

@@ -113,6 +113,9 @@ static rowbin_status search_root(rb_call *call, rb_grow_job *job) {
     rb_histogram *h = &g->histogram;
     const rb_vector lists = rb_vector_of(g->lists, RB_INT32, g->rows.length);
     h->list = (rb_row_list){job->args.rows ? lists : g->rows, g->build_offsets, 1, g->build_shifts};
+    if (job->args.features) {
+        h->features = rb_vector_of(g->mask, RB_BOOL, g->splitter.features);
+    }
     if (!g->is_staged) {
         h->sums = g->tables;
         h->tables = g->build_tables;

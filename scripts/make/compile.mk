@@ -22,9 +22,10 @@ SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover
 SLOT_LIST := $(BUILD)/generated/slot_list.h
 PREPROCESS := -I. -Iabi -I$(dir $(SLOT_LIST)) -D_GNU_SOURCE $(CPPFLAGS)
 
-# Neither compiler may fuse a multiply with an add: both builds must round alike.
+# Neither compiler may fuse a multiply with an add: both builds must round alike. No call runs with
+# floating-point traps on, and saying so lets a division under a condition become vector code.
 COMPILE := $(CC) -std=c11 $(PREPROCESS) $(WARNINGS) -fPIC -fno-semantic-interposition -pthread \
-	-ffp-contract=off $(SANITIZER_FLAGS) $(CFLAGS)
+	-ffp-contract=off -fno-trapping-math $(SANITIZER_FLAGS) $(CFLAGS)
 COMPILE_CUDA := $(NVCC) -std=c++17 $(PREPROCESS) -O3 --fmad=false -Xfatbin -compress-all \
 	-Xcompiler -fPIC,-Wall,-Wextra,-Wno-unused-parameter $(if $(WERROR),-Werror all-warnings) \
 	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
