@@ -296,6 +296,15 @@ def test_a_sparse_frame_stays_sparse(fill, absent):
     assert_same_state(bins, binner.transform(dense))
 
 
+def test_a_few_rows_get_the_bins_that_they_get_among_many(frame):
+    columns = TRAIN | {"id": [2**62 + 1, 2**62, 5, 5] * 5, "ratio": [0.1, 0.2, 0.1, 7] * 5}
+    binner = rowbin.Binner.fit(frame(columns), categorical=["id", "ratio"])
+    whole = binner.transform(frame(columns))
+    for rows in (1, 2, 4):
+        few = frame({name: values[:rows] for name, values in reversed(columns.items())})
+        assert_same(binner.transform(few).to_dense(), whole.take(range(rows)).to_dense())
+
+
 def test_pandas_needs_no_pyarrow(binner):
     script = f"""
 import pickle, sys

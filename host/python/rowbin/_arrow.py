@@ -2,6 +2,8 @@
 
 import datetime
 import decimal
+import functools
+import itertools
 import numbers
 import sys
 from collections.abc import Sequence
@@ -13,7 +15,6 @@ from numpy.typing import NDArray
 from . import _core
 from ._array import view_of_numpy
 from ._core import View
-from ._names import running_total
 
 Arrow = NewType("Arrow", object)  # a capsule of an array and its schema: a column, or a batch
 
@@ -22,6 +23,7 @@ _FORMATS |= {"u1": "C", "u2": "S", "u4": "I", "u8": "L"}
 _TIME_UNITS = ("s", "ms", "us", "ns")
 _TIMES = (datetime.date, datetime.time, datetime.timedelta)
 _NUMBERS = (numbers.Real, decimal.Decimal, np.bool, *_TIMES)
+_FEW = 16  # texts, which gain nothing from a dictionary
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
@@ -67,10 +69,20 @@ def column(
         ticks = values.astype(f"{dtype.kind}8[{unit}]", copy=False).view(np.int64)
         return _flat(name, f"tD{unit[0]}", ticks, np.isnat(values))
     if dtype.kind in "OUT":
-        return _of_objects(name, values.tolist(), is_categorical)
+        return of_objects(name, values.tolist(), is_categorical)
     if dtype.kind == "f" or dtype.name == "bfloat16":
         return _flat(name, "g", values.astype(np.float64), is_null)
     raise TypeError(f"column {name!r} is {dtype}, but must hold numbers, times, text or categories")
+
+
+def of_rows(names: Sequence[str], matrix: NDArray[np.float64]) -> list[Arrow]:
+    """A column for each row of a compact matrix."""
+    whole, length = view_of_numpy(matrix), matrix.shape[1]
+    part = functools.partial(whole.recast, whole.dtype, (length,), (1,))
+    return [
+        _core.arrow_build("g", encoded(name), length, (None, part(8 * length * row)))
+        for row, name in enumerate(names)
+    ]
 
 
 def _is_missing(value: object) -> bool:
@@ -107,11 +119,11 @@ def _as_numbers(values: list[Any]) -> NDArray[Any]:
     return np.array([float(value) for value in values])
 
 
-def _as_text(texts: Sequence[str]) -> Arrow:
+def _as_text(texts: Sequence[str], name: str = "") -> Arrow:
     each = [encoded(text) for text in texts]
-    offsets = view_of_numpy(running_total([len(text) for text in each]))
+    offsets = view_of_numpy(np.array([0, *itertools.accumulate(map(len, each))], np.int64))
     data = view_of_numpy(np.frombuffer(bytearray().join(each), np.uint8))
-    return _core.arrow_build("U", b"", len(each), (None, offsets, data))
+    return _core.arrow_build("U", encoded(name), len(each), (None, offsets, data))
 
 
 def dictionary(values: list[Any]) -> Arrow:
@@ -121,7 +133,9 @@ def dictionary(values: list[Any]) -> Arrow:
     return _as_text([each if isinstance(each, str) else str(each) for each in values])
 
 
-def _of_objects(name: str, objects: list[Any], is_categorical: bool) -> Arrow:
+def of_objects(name: str, objects: list[Any], is_categorical: bool = False) -> Arrow:
+    if 0 < len(objects) <= _FEW and all(isinstance(each, str) for each in objects):
+        return _as_text(objects, name)
     places: dict[Any, int] = {}
     try:
         codes = np.array([places.setdefault(each, len(places)) for each in objects], np.int32)

@@ -61,14 +61,16 @@ def arrays_of(x: Any) -> Iterator[Arrow]:
 def batches_of(
     frame: Any, wanted: Collection[str] = (), categorical: Container[object] = ()
 ) -> Iterator[Arrow]:
-    """Columns that are not wanted may be left out. `categorical` has names and numbers."""
+    """Where `wanted` has a binner's columns, others may be left out.
+
+    `categorical` has names and numbers."""
     if isinstance(frame, Batches):
         return iter(frame.each)
     if not is_frame(frame):
         raise TypeError(f"a batch is a {type(frame).__name__}, but the first is a frame")
     frame = native(frame)
     if _pandas.is_pandas(frame):
-        return _pandas.batches(frame, wanted, categorical)
+        return _pandas.batches_to_match(frame, wanted, categorical)
     return arrays_of(frame)
 
 

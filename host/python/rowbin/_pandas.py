@@ -11,6 +11,8 @@ from ._arrow import Arrow
 
 _BATCH_VALUES = 1 << 22  # which bounds what is copied of columns that Arrow cannot describe
 _LEAST_BATCH_ROWS = 1 << 12
+# So few rows and categories cost less as Python objects than pandas takes to hand over a column.
+_FEW_ROWS, _FEW_CATEGORIES = 16, 256
 
 
 class TimesAsText(NamedTuple):
@@ -28,8 +30,14 @@ def _is_arrow(array: Any) -> bool:
     return isinstance(array, sys.modules["pandas"].arrays.ArrowExtensionArray)
 
 
+def _is_text(dtype: Any) -> bool:
+    return isinstance(dtype, sys.modules["pandas"].StringDtype)
+
+
 def _categorical(name: str, array: Any) -> Arrow:
     codes, categories = array.codes, array.categories
+    if len(codes) <= _FEW_ROWS and _is_text(categories.dtype):
+        return _arrow.of_objects(name, [None if c < 0 else categories[c] for c in codes.tolist()])
     if len(categories) > len(codes):  # a few rows should not pay for many categories
         is_present = codes >= 0
         categories = categories.array[codes[is_present]]
@@ -70,6 +78,40 @@ def _spelled(name: str, array: Any, categorical: Container[object]) -> Any:
         if TimesAsText(name, has_clock=False) in categorical:
             return array.rename_categories(array.categories.astype(str))
     return array
+
+
+def _few_rows(frame: Any, wanted: Collection[str], categorical: Container[object]) -> Arrow | None:
+    """From one array of objects, if the frame has the wanted columns and only common dtypes."""
+    names = list(map(str, frame.columns.tolist()))
+    numeric, others = [], []
+    for c, dtype in enumerate(frame.dtypes.tolist()):
+        if isinstance(dtype, np.dtype):
+            is_common = dtype.kind in "biufO"
+        elif (categories := getattr(dtype, "categories", None)) is not None:
+            is_common = len(categories) <= _FEW_CATEGORIES and _is_text(categories.dtype)
+        else:
+            is_common = _is_text(dtype)
+        if not is_common:
+            return None
+        if names[c] in wanted:
+            (others if dtype.kind == "O" or names[c] in categorical else numeric).append(c)
+    if len(numeric) + len(others) < len(wanted):
+        return None
+    objects = frame.to_numpy(object).T
+    columns = _arrow.of_rows([names[c] for c in numeric], objects[numeric].astype(np.float64, "C"))
+    columns += [
+        _arrow.of_objects(names[c], objects[c].tolist(), names[c] in categorical) for c in others
+    ]
+    return _arrow.batch(columns, len(frame))
+
+
+def batches_to_match(
+    frame: Any, wanted: Collection[str], categorical: Container[object]
+) -> Iterator[Arrow]:
+    """For a binner, which needs neither the columns' order nor their dictionaries."""
+    is_short = len(wanted) > 2 and 0 < len(frame) <= _FEW_ROWS
+    batch = _few_rows(frame, wanted, categorical) if is_short else None
+    return batches(frame, wanted, categorical) if batch is None else iter([batch])
 
 
 def batches(frame: Any, wanted: Collection[str], categorical: Container[object]) -> Iterator[Arrow]:
