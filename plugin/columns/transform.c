@@ -10,9 +10,9 @@
 #include "plugin/context.h"
 #include "plugin/slots.h"
 
-// Small parts are joined as they add up to this. An allocator gives so large a block back to the
-// system when it is freed, so the last join needs little more memory than its result.
-enum { LARGE_BYTES = 64 << 20 };
+// Small parts are joined as they add up to this, or 64 MB. An allocator gives so large a block
+// back to the system when it is freed, so the last join needs little more memory than its result.
+static int64_t large_bytes(const rb_call *call) { return call->device->piece_bytes / 2; }
 
 typedef struct output {
     const rowbin_context *context;
@@ -94,7 +94,7 @@ static rowbin_status add_batch(rb_call *call, const rb_matched *matched, output 
     }
     RB_TRY(add_part(call, out, &draft, stored));
     out->small_bytes += rb_bytes_of(draft.data);
-    return out->small_bytes >= LARGE_BYTES ? join_small_parts(call, out) : ROWBIN_OK;
+    return out->small_bytes >= large_bytes(call) ? join_small_parts(call, out) : ROWBIN_OK;
 }
 
 static rowbin_status transform(rb_call *call, const rowbin_binner *binner,

@@ -88,6 +88,15 @@ def test_ctrl_c_stops_a_long_call(binner, call):
     assert binner.transform(X).histogram(np.ones(len(X), np.float32)).sum() == X.size
 
 
+def test_unsorted_query_ids_heed_signals_throughout():
+    ids = np.arange(2**23) * 2654435761 % 2**32
+    metadata, heard = rowbin.Metadata(len(ids)), [time.thread_time()]
+    with ticking(lambda frame: heard.append(time.thread_time())):
+        metadata.set_query(ids=ids)
+    assert np.diff([*heard, time.thread_time()]).max() < 0.3
+    assert metadata.queries == len(ids)
+
+
 def test_a_handler_may_use_the_objects_of_the_call(binner):
     expected, seen = binner.transform(X).to_dense().numpy(), []
 

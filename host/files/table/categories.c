@@ -193,6 +193,12 @@ static rowbin_status find_trained(encoder *encoder, spelling *spelling, int64_t 
     const rb_name_index *index = &encoder->trained;
     read_number(encoder, spelling);
     const bool has_names = index->names.count > 0;
+    if (!has_names && !spelling->is_number) { // as in a column of numbers, such as 1,234
+        const rb_span cell = {spelling->first_use,
+                              spelling->first_use + rb_span_length(spelling->name)};
+        spelling->number = rb_number_of(NAN);
+        spelling->is_number = rb_read_value(cell, &reader->notation, &spelling->number.value);
+    }
     const bool is_local = spelling->is_number && (!has_names || reader->notation.decimal != '.');
     *place = is_local ? rb_find_text(index, spelling->name)
                       : rb_find_text_or_number(index, spelling->name);

@@ -342,19 +342,22 @@ class Binner:
     def _transform_frame(
         self, frame: Any, tell: Callable[[str], None], device: Device, layout: tuple[int, int, int]
     ) -> Bins:
-        present, unknown = np.empty((2, self.features), np.int64)
-        columns = (*self._batches_of(frame), view_of_numpy(present), view_of_numpy(unknown))
-        handle = _core.binner_transform_columns(
-            self._handle_for(device), device.context, columns, layout
+        batches, rows = self._batches_of(frame)
+        bin_columns = functools.partial(
+            _core.binner_transform_columns, self._handle_for(device), device.context
         )
-        bins = Bins._adopt(handle, device)
-        if bins.shape[0] >= _LEAST_TO_JUDGE:
-            for f in np.flatnonzero((present >= _LEAST_TO_JUDGE) & (2 * unknown > present)):
-                tell(
-                    f"column {self._names.columns[f] if self._names.columns else int(f)!r} has "
-                    f"{unknown[f]} unknown values among {present[f]}, which take bin 0"
-                )
-        return bins
+        if 0 < rows < _LEAST_TO_JUDGE:
+            return Bins._adopt(bin_columns((batches, rows), layout), device)
+        present, unknown = np.empty((2, self.features), np.int64)
+        handle = bin_columns(
+            (batches, rows, view_of_numpy(present), view_of_numpy(unknown)), layout
+        )
+        for f in np.flatnonzero((present >= _LEAST_TO_JUDGE) & (2 * unknown > present)).tolist():
+            tell(
+                f"column {self._names.columns[f] if self._names.columns else f!r} has "
+                f"{unknown[f]} unknown values among {present[f]}, which take bin 0"
+            )
+        return Bins._adopt(handle, device)
 
     def _sparse_form(self, frame: Any) -> Any:
         """The frame as CSR if that suits it, else None."""
