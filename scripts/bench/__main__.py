@@ -15,7 +15,7 @@ import torch
 
 import rowbin
 
-from . import bins, columns, fill, is_max, parse, queries, report, scaling, upload
+from . import bins, columns, fill, is_max, parse, queries, report, scaling, trees, upload
 from .harness import PEER_PACKAGES, Bench
 
 GROUPS = {
@@ -25,7 +25,9 @@ GROUPS = {
     "bins": [bins.run],
     "columns": [columns.run],
     "parse": [parse.run],
+    "trees": [trees.run],
     "scaling": [scaling.run],
+    "tree-scaling": [trees.run_scaling],
     "awkward": [is_max.run_awkward, scaling.run_awkward],
 }
 

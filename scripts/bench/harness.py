@@ -66,7 +66,7 @@ class Bench:
         if self.on_gpu:
             torch.cuda.synchronize()
 
-    def _sample(self, work: Work, calls: int) -> float:
+    def sample(self, work: Work, calls: int) -> float:
         self.wait()
         start = time.perf_counter()
         for _ in range(calls):
@@ -78,13 +78,13 @@ class Bench:
 
     def time(self, work: Work) -> Figure:
         """Wall time per call. The first call is a warm-up unless it uses up the time allowed."""
-        first = self._sample(work, 1)
+        first = self.sample(work, 1)
         if first > 2 * TIME_PER_FIGURE:
             return Figure.of(first)
-        once = self._sample(work, 1)
+        once = self.sample(work, 1)
         calls = max(1, round(SHORTEST_SAMPLE / once))
         count = max(3, min(MOST_SAMPLES, int(TIME_PER_FIGURE / once)))
-        return Figure.of(*(self._sample(work, calls) for _ in range(count)))
+        return Figure.of(*(self.sample(work, calls) for _ in range(count)))
 
     def memory_in_use(self) -> int:
         if self.on_gpu:

@@ -1,9 +1,13 @@
-"""Redraws the chart and rewrites the tables of docs/performance.md from the JSON beside it."""
+"""Redraws the chart and rewrites the tables of docs/performance.md from the JSON beside it.
+
+The groups of each run named on the command line first replace the same groups in that JSON.
+"""
 
 from __future__ import annotations
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -15,6 +19,17 @@ PAGE = Path("docs/performance.md")
 FOLDER = PAGE.with_suffix("")
 TITLES = {"cuda": "CUDA build", "cpu": "CPU build"}
 TABLE = re.compile(r"(<!-- table: (\w+) ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def take_in(path: Path) -> None:
+    run = json.loads(path.read_text())
+    if run["scale"] != 1:
+        sys.exit(f"{path} was run at --scale {run['scale']}, but only full runs are published")
+    published = FOLDER / f"{run['device']}.json"
+    stored = json.loads(published.read_text())
+    stored["groups"] |= run["groups"]
+    stored.setdefault("machine_of_group", {}).update(dict.fromkeys(run["groups"], run["machine"]))
+    published.write_text(json.dumps(stored, indent=1) + "\n")
 
 
 def rows_of(device: str, groups: list[str] | None = None) -> list[Row]:
@@ -38,6 +53,7 @@ def speedups(device: str) -> list[tuple[str, str, float]]:
 def draw() -> None:
     panels = {device: speedups(device) for device in TITLES}
     heights = [len(bars) + 2 for bars in panels.values()]
+    left = 0.7 * min(1, *(times for bars in panels.values() for _, _, times in bars))
     plt.rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "rowbin"})
     figure, axes = plt.subplots(
         2,
@@ -56,7 +72,7 @@ def draw() -> None:
         for place, (_, peer, times) in enumerate(bars):
             axis.text(1.04 * max(times, 1), place, f"{times:.2f}x {peer}", va="center")
         axis.axvline(1, color="black", linewidth=0.8)
-        axis.set(xscale="log", xlim=(0.7, 500), ylim=(len(bars), -1), title=TITLES[device])
+        axis.set(xscale="log", xlim=(left, 500), ylim=(len(bars), -1), title=TITLES[device])
         axis.xaxis.set_major_formatter("{x:g}x")
         axis.spines[["top", "right"]].set_visible(False)
     axes[-1].set_xlabel(
@@ -66,5 +82,7 @@ def draw() -> None:
 
 
 if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        take_in(Path(name))
     PAGE.write_text(TABLE.sub(table, PAGE.read_text()))
     draw()

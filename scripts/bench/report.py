@@ -19,6 +19,11 @@ def with_spread(figure: Figure, unit: str) -> str:
     return amount(figure.median, unit) + ("" if spread is None else f" ±{spread:.0%}")
 
 
+def measured(row: Row, name: str) -> str:
+    loss = f" (loss {row.losses[name]:.4f})" if name in row.losses else ""
+    return with_spread(row.figures[name], row.unit) + loss
+
+
 def judged(row: Row, target: Target) -> tuple[str, str]:
     """The target in words, and what was reached."""
     best = row.best_of(target.against)
@@ -37,11 +42,8 @@ def judged(row: Row, target: Target) -> tuple[str, str]:
 
 
 def line(row: Row) -> str:
-    others = [
-        f"{name} {with_spread(figure, row.unit)}"
-        for name, figure in row.figures.items()
-        if name != ROWBIN
-    ] + [f"{name} did not run" for name in row.notes if name not in row.figures]
+    others = [f"{name} {measured(row, name)}" for name in row.figures if name != ROWBIN]
+    others += [f"{name} did not run" for name in row.notes if name not in row.figures]
     verdicts = [judged(row, target) for target in row.targets]
     reached = [verdict for _, verdict in verdicts]
     peer = row.best_peer()
@@ -49,7 +51,7 @@ def line(row: Row) -> str:
         reached.append(f"{peer} wins")
     cells = (
         row.work,
-        with_spread(row.figures[ROWBIN], row.unit),
+        measured(row, ROWBIN),
         ", ".join(others),
         "; ".join(wanted for wanted, _ in verdicts),
         "; ".join(reached),

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 ROWBIN = "rowbin"
-CEILINGS = ("copy", "memset", "exported arrays")
+ALL_FEATURES = "rowbin with all features"
+CEILINGS = ("copy", "memset", "exported arrays", ALL_FEATURES)
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Row:
     unit: str = "s"
     figures: dict[str, Figure] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    losses: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Row:
@@ -56,6 +58,7 @@ class Row:
             stored["unit"],
             {name: Figure(**figure) for name, figure in stored["figures"].items()},
             stored["notes"],
+            stored.get("losses", {}),
         )
 
     def best_of(self, names: list[str]) -> str | None:

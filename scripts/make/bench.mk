@@ -1,13 +1,14 @@
 # The benchmarks.
 
 ## BENCH=OPTIONS  For `make bench`, such as '--only is-max --without JAX'; try --help
+## RUNS=FILES  For `make bench-docs`: the JSON of runs, whose groups replace the published ones
 
 .PHONY: bench bench-docs lint-bench
 bench: python $(VENV)/has-bench ## Time rowbin beside the memory ceilings and the installed peers
 	PYTHONPATH=$(abspath $(BUILD)/python):scripts $(VENV)/bin/python -m bench --out $(BUILD)/bench.json $(BENCH)
 
 bench-docs: $(VENV)/has-bench ## Redraw docs/performance.md from the JSON in docs/performance/
-	PYTHONPATH=scripts $(VENV)/bin/python -m bench.publish
+	PYTHONPATH=scripts $(VENV)/bin/python -m bench.publish $(RUNS)
 
 lint: lint-bench
 
