@@ -83,7 +83,8 @@ def _spelled(name: str, array: Any, categorical: Container[object]) -> Any:
 def _few_rows(frame: Any, wanted: Collection[str], categorical: Container[object]) -> Arrow | None:
     """From one array of objects, if the frame has the wanted columns and only common dtypes."""
     names = list(map(str, frame.columns.tolist()))
-    numeric, others = [], []
+    numeric: list[int] = []
+    others: list[int] = []
     for c, dtype in enumerate(frame.dtypes.tolist()):
         if isinstance(dtype, np.dtype):
             is_common = dtype.kind in "biufO"
