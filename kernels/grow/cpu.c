@@ -11,6 +11,11 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
 }
 
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
+    const rb_progress *progress = g->progress;
+    for (int32_t bud = rb_first_new_bud(progress); progress->goes_by_level && bud < progress->buds;
+         bud++) {
+        rb_judge_reach(g, g->keys, bud);
+    }
     rb_choose(g, g->heap, g->guesses);
     return ROWBIN_OK;
 }
@@ -43,7 +48,8 @@ static void accept_bids(void *growth, int64_t begin, int64_t end, int worker) {
     for (int64_t i = begin; i < end; i++) {
         const int32_t child = rb_searched_child(g, &g->openings[i / 2], (int)(i % 2));
         if (child >= 0) {
-            rb_accept_bid(g, child, rb_best_bid(rb_offers_of(g, child), g->splitter.features, 0, 1),
+            rb_accept_bid(g, &g->openings[i / 2], child,
+                          rb_best_bid(rb_offers_of(g, child), g->splitter.features, 0, 1),
                           rb_searcher(g->searchers, worker));
         }
     }

@@ -9,28 +9,34 @@ namespace {
 
 __global__ void plant(const __grid_constant__ rb_growth g) { rb_plant(&g); }
 
-constexpr int FETCHERS = 256, MOST_NEAR_LEAVES = 1024;
+constexpr int JUDGES = 512, MOST_SHARED_LEAVES = 512;
 
-// One thread chooses, and each of its steps waits for the last. The others bring its data near: the
-// heaps into shared memory if they fit, and the buds into the first-level cache.
+// One thread chooses, and each of its steps waits for the last, so its heaps are in shared memory
+// if they fit.
 template <bool HEAPS_FIT>
-__global__ void __launch_bounds__(FETCHERS) choose(const __grid_constant__ rb_growth g) {
-    __shared__ rb_waiting heaps[2][HEAPS_FIT ? MOST_NEAR_LEAVES : 1];
-    __shared__ int32_t fetched;
-    int32_t any = 0;
-    for (int32_t i = threadIdx.x; HEAPS_FIT && i < g.progress->waiting; i += FETCHERS) {
+__global__ void __launch_bounds__(JUDGES) choose(const __grid_constant__ rb_growth g) {
+    __shared__ rb_waiting heaps[2][HEAPS_FIT ? MOST_SHARED_LEAVES : 1];
+    __shared__ double keys[RB_FEW_BUDS];
+    const rb_progress before = *g.progress;
+    for (int32_t i = threadIdx.x; HEAPS_FIT && i < before.waiting; i += JUDGES) {
         heaps[0][i] = g.heap[i];
     }
-    for (int32_t i = threadIdx.x; HEAPS_FIT && i < g.progress->buds; i += FETCHERS) {
-        any |= g.buds[i].count | g.buds[i].feature | g.buds[i].children | (g.buds[i].gain > 0);
+    if (before.goes_by_level) {
+        for (int32_t bud = threadIdx.x; bud < before.buds; bud += JUDGES) {
+            keys[bud] = g.keys[bud];
+        }
+        __syncthreads();
+        for (int32_t bud = rb_first_new_bud(&before) + threadIdx.x; bud < before.buds;
+             bud += JUDGES) {
+            rb_judge_reach(&g, keys, bud);
+        }
     }
-    atomicOr(&fetched, any); // so that the loads stay
     __syncthreads();
     if (threadIdx.x == 0) {
         rb_choose(&g, HEAPS_FIT ? heaps[0] : g.heap, HEAPS_FIT ? heaps[1] : g.guesses);
     }
     __syncthreads();
-    for (int32_t i = threadIdx.x; HEAPS_FIT && i < g.progress->waiting; i += FETCHERS) {
+    for (int32_t i = threadIdx.x; HEAPS_FIT && i < g.progress->waiting; i += JUDGES) {
         g.heap[i] = heaps[0][i];
     }
 }
@@ -119,7 +125,8 @@ __global__ void __launch_bounds__(BIDDERS) accept_bids(const __grid_constant__ r
         if (child >= 0) {
             const rb_bid bid = best_bid_of_block(rb_offers_of(&g, child), g.splitter.features);
             if (threadIdx.x == 0) {
-                rb_accept_bid(&g, child, bid, rb_searcher(g.searchers, blockIdx.x));
+                rb_accept_bid(&g, &g.openings[i / 2], child, bid,
+                              rb_searcher(g.searchers, blockIdx.x));
             }
         }
     }
@@ -138,8 +145,8 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
 }
 
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
-    return launch(call, g->room.nodes < MOST_NEAR_LEAVES ? choose<true> : choose<false>,
-                  {1, FETCHERS}, *g);
+    return launch(call, g->room.nodes < MOST_SHARED_LEAVES ? choose<true> : choose<false>,
+                  {1, JUDGES}, *g);
 }
 
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {

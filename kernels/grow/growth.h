@@ -45,8 +45,8 @@ typedef struct rb_progress {
     int32_t openings, builds; // of this round; no openings means that the tree is whole
     int32_t round, nodes, buds, waiting;
     int32_t free_tables, used_tables, next_victim;
-    int32_t unmasked; // features
-    int32_t splits;   // how many buds have one
+    int32_t unmasked;   // features
+    bool goes_by_level; // each round so far has opened every bud that was in reach
 } rb_progress;
 
 typedef struct rb_table_use {
@@ -98,6 +98,7 @@ typedef struct rb_growth {
     int32_t *lists;     // [2, listed rows]: each depth's rows are in the other list than the last's
     rb_bud *buds;       // and for each:
     double *figures;    //   see rb_figures_of
+    double *keys;       //   the least gain on the way to its split, or -inf if it has none
     int32_t *left_bins; //   [left_bins_width]
     uint8_t *usable;    //   [features]
     rb_waiting *heap;   // the tree's leaves, the next to be split first
@@ -106,6 +107,7 @@ typedef struct rb_growth {
     rb_branch *branches;  // [nodes]
     rb_opening *openings; // and for each:
     int32_t *tile_starts; //   how many tiles of rows those before it have, and one more
+    bool *in_reach;       //   [2]: whether its children are
     rb_sum *sent;         //   [2, openings]: how many of its rows have gone left, and right
     int32_t *build_offsets, *build_tables;
     int64_t *build_shifts;
@@ -121,6 +123,9 @@ typedef struct rb_growth {
 #define RB_OTHER_BINS ((int64_t)1 << 59)
 
 enum { RB_TILE_ROWS = 4096 }; // that are partitioned together
+
+// Judging reach takes time that is quadratic in the buds, so only trees with this few go by level.
+enum { RB_FEW_BUDS = 2048 + 1024 };
 
 typedef struct rb_figures {
     double *sums, *value;            // the bud's own

@@ -81,20 +81,15 @@ RB_INLINE int32_t rb_first_new_bud(const rb_progress *p) {
     return (int32_t)rb_max(p->buds - 2 * p->openings, 0);
 }
 
-// Gives how many of the new buds have a split.
-RB_INLINE int32_t rb_close_round(const rb_growth *g, rb_progress *p, rb_waiting *heap) {
-    int32_t splits = 0;
+RB_INLINE void rb_close_round(const rb_growth *g, rb_progress *p, rb_waiting *heap) {
     if (p->round++ == 0) {
         rb_add_leaf(g, p, heap, 0, 0);
     }
     for (int32_t bud = rb_first_new_bud(p); bud < p->buds; bud++) {
-        splits += g->buds[bud].feature >= 0;
         if (g->buds[bud].feature < 0) {
             rb_free_table(g, p, &g->buds[bud]);
         }
     }
-    p->splits += splits;
-    return splits;
 }
 
 // Splits the best leaf for as long as its children are known.
@@ -127,25 +122,38 @@ RB_INLINE void rb_open(const rb_growth *g, rb_progress *p, int32_t bud) {
     }
 }
 
-// While the tree has room for every split that is known, there is nothing to choose between.
-RB_INLINE bool rb_open_all(const rb_growth *g, rb_progress *p, int32_t new_splits) {
-    const bool are_all_unopened = p->splits - p->buds / 2 == new_splits;
+// Best-first order comes to a split only after every one with a higher key. So it is out of reach
+// if those would fill the tree, which many threads can find out at once for all the new buds.
+RB_INLINE void rb_judge_reach(const rb_growth *g, const double *keys, int32_t bud) {
+    const int32_t buds = g->progress->buds;
+    const double key = keys[bud];
+    int32_t ahead = 0;
+    for (int32_t other = 0; other < buds && buds > g->room.nodes; other++) {
+        ahead += keys[other] > key;
+    }
+    g->in_reach[bud - rb_first_new_bud(g->progress)] = key > -INFINITY && ahead < g->room.nodes;
+}
+
+// Opens all the new buds that are in reach, and says so, if there are any and there is room.
+RB_INLINE bool rb_open_all_in_reach(const rb_growth *g, rb_progress *p) {
     const int32_t first = rb_first_new_bud(p);
-    int32_t tables = 0;
-    if (!are_all_unopened || p->splits > g->room.nodes || new_splits > rb_most_openings(g, p)) {
+    int32_t count = 0;
+    for (int32_t bud = first; bud < p->buds; bud++) {
+        count += g->in_reach[bud - first];
+    }
+    const bool needs_tables =
+        rb_may_have_grandchildren(g, p, &g->buds[first]); // all have one depth
+    if (count == 0 || count > rb_most_openings(g, p) ||
+        (needs_tables && 2 * count > g->room.tables)) {
         return false;
     }
     p->openings = 0;
     for (int32_t bud = first; bud < p->buds; bud++) {
-        tables +=
-            g->buds[bud].feature >= 0 && rb_may_have_grandchildren(g, p, &g->buds[bud]) ? 2 : 0;
-    }
-    for (int32_t bud = first; bud < p->buds && tables <= g->room.tables; bud++) {
-        if (g->buds[bud].feature >= 0) {
+        if (g->in_reach[bud - first]) {
             rb_open(g, p, bud);
         }
     }
-    return tables <= g->room.tables;
+    return true;
 }
 
 // Goes on as if unopened buds had children with no splits, and opens those that it meets. One that
@@ -198,12 +206,14 @@ RB_INLINE void rb_equip_openings(const rb_growth *g, rb_progress *p) {
     g->tile_starts[p->openings] = tiles;
 }
 
-// The two heaps are the growth's own, or stand in for them.
+// Follows rb_judge_reach if the tree goes by level. The two heaps are the growth's own, or stand in
+// for them.
 RB_INLINE void rb_choose(const rb_growth *g, rb_waiting *heap, rb_waiting *guesses) {
     rb_progress progress = *g->progress;
-    const int32_t new_splits = rb_close_round(g, &progress, heap);
-    rb_extend_tree(g, &progress, heap);
-    if (!rb_open_all(g, &progress, new_splits)) {
+    rb_close_round(g, &progress, heap);
+    progress.goes_by_level = progress.goes_by_level && rb_open_all_in_reach(g, &progress);
+    if (!progress.goes_by_level) {
+        rb_extend_tree(g, &progress, heap);
         rb_look_ahead(g, &progress, heap, guesses);
     }
     for (int32_t i = 0; i < progress.openings; i++) {

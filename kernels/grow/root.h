@@ -72,11 +72,15 @@ RB_INLINE void rb_plant(const rb_growth *g) {
     g->buds[0] =
         rb_new_bud(0, (int32_t)g->rows.length, (int64_t)g->root[width], rb_mix(g->seed), 0);
     g->buds[0].table = 0;
+    g->keys[0] = -INFINITY;
 
     const rb_opening opening = {-1, 0, {0, -1}, 0, false, true, 0};
     const rb_table_use use = {0, 0};
-    rb_progress progress = {1, 1, 0, 0, 1, 0, 0, 1, 0, g->ranks ? 0 : (int32_t)g->splitter.features,
-                            0};
+    rb_progress progress;
+    memset(&progress, 0, sizeof progress);
+    progress.openings = progress.builds = progress.buds = progress.used_tables = 1;
+    progress.unmasked = g->ranks ? 0 : (int32_t)g->splitter.features;
+    progress.goes_by_level = g->room.openings > 1 && g->room.buds <= RB_FEW_BUDS;
     for (int64_t feature = 0; g->ranks && feature < g->splitter.features; feature++) {
         g->ranks[feature] = progress.unmasked;
         progress.unmasked += g->mask[feature];

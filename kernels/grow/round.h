@@ -74,6 +74,7 @@ RB_INLINE void rb_bear_children(const rb_growth *g, int32_t i) {
             opening->is_searched |= rb_has_rows_to_split(g, &child);
         }
         g->buds[opening->children + side] = child;
+        g->keys[opening->children + side] = -INFINITY;
         const rb_figures figures = rb_figures_of(g, opening->children + side);
         for (int channel = 0; channel < rb_width(g->channels); channel++) {
             const double left = parents.left_sums[channel];
@@ -240,7 +241,8 @@ RB_INLINE void rb_note_offer(const rb_growth *g, const rb_opening *opening, int3
         was_tried ? offer.walk != RB_NO_SPLIT : rb_is_usable(g, opening, feature);
 }
 
-RB_INLINE void rb_accept_bid(const rb_growth *g, int32_t number, rb_bid bid, void *memory) {
+RB_INLINE void rb_accept_bid(const rb_growth *g, const rb_opening *opening, int32_t number,
+                             rb_bid bid, void *memory) {
     if (bid.feature < 0) {
         return;
     }
@@ -250,6 +252,7 @@ RB_INLINE void rb_accept_bid(const rb_growth *g, int32_t number, rb_bid bid, voi
     rb_bud *bud = &g->buds[number];
     int32_t *left_bins = rb_left_bins_of(g, number);
     bud->gain = offer.gain;
+    g->keys[number] = opening->bud < 0 ? offer.gain : fmin(offer.gain, g->keys[opening->bud]);
     bud->feature = (int32_t)bid.feature;
     bud->threshold = rb_trace(&search, offer, memory, left_bins, 1);
     while (bud->listed < g->splitter.left_bins_width && left_bins[bud->listed] >= 0) {

@@ -6,7 +6,7 @@
 #include "plugin/histogram/values.h"
 
 enum {
-    GUESSES_PER_NODE = 3,
+    GUESSES_PER_NODE = 4,
     DEEPEST_WORTH_BLIND = 12, // past it, most levels are empty and asking costs less
 };
 
@@ -167,6 +167,7 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
     RB_RESERVE(plan, 2 * g->rows.length, &g->lists);
 
     RB_RESERVE(plan, room.buds, &g->buds);
+    RB_RESERVE(plan, room.buds, &g->keys);
     RB_RESERVE(plan, room.buds * rb_figure_count(g->channels), &g->figures);
     RB_RESERVE(plan, room.buds * g->routes.width, &g->left_bins);
     RB_RESERVE(plan, room.buds * features, &g->usable);
@@ -177,6 +178,7 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
 
     RB_RESERVE(plan, room.openings, &g->openings);
     RB_RESERVE(plan, room.openings + 1, &g->tile_starts);
+    RB_RESERVE(plan, 2 * room.openings, &g->in_reach);
     RB_RESERVE(plan, 2 * room.openings, &g->sent);
     RB_RESERVE(plan, builds + 1, &g->build_offsets);
     RB_RESERVE(plan, builds, &g->build_tables);
