@@ -81,7 +81,11 @@ def of_other_arrays(bins, values):
     stored = rowbin.Metadata(len(values), label=values).label
     kinds = {rowbin.Array: stored, jax.Array: jax.device_put(values, jax.devices("cpu")[0])}
     sums = {k: rowbin.distributed.histogram(bins, v, dtype="float32") for k, v in kinds.items()}
-    return [(isinstance(result, kind), host(result)) for kind, result in sums.items()]
+    apart = {
+        kind: rowbin.distributed.histogram(bins, channels=[vector], dtype="float32")
+        for kind, vector in kinds.items()
+    }
+    return [(isinstance(got, kind), host(got)) for kind, got in (*sums.items(), *apart.items())]
 
 
 def winner_of_a_pending_sum(values):

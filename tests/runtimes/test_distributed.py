@@ -112,6 +112,18 @@ def test_histograms_equal_one_process(on_ranks, features, values, layout, cuts):
             assert_array_equal(sums, answer, strict=True)
 
 
+@by_cuts
+def test_channels_that_lie_apart_equal_stacked_ones(on_ranks, features, values, cuts):
+    binner = rowbin.Binner.fit(features)
+    expected = binner.transform(features).histogram(values)
+    shards = [
+        (binner.transform(features[s]), None, [{"channels": list(values[s].T.copy())}])
+        for s in spans(cuts)
+    ]
+    for (sums,) in on_ranks("histograms", shards):
+        assert_array_equal(sums, expected, strict=True)
+
+
 def test_a_subgroup_leaves_other_ranks_out(on_ranks, features, values):
     shards = [(features[span], values[span]) for span in spans([100, 350])]
     outsider, *members = on_ranks("without_rank_0", shards)
@@ -152,6 +164,8 @@ def test_bad_histogram_arguments_on_one_rank_raise_on_all(on_ranks, features, va
         (scale, with_nan, {}, ValueError, "on rank 2: ", "17"),
         ({}, values.astype(np.float64), {}, TypeError, "on rank 2: ", "float64"),
         ({}, values[:, :1], {}, ValueError, "channels: 2 on rank 0, but 1 on rank 2"),
+        ({}, None, {"channels": list(with_nan.T)}, ValueError, "on rank 2: channels[1]", "17"),
+        ({}, None, {}, TypeError, "on rank 2: ", "either values or channels"),
         ({}, values, {"rows": [ROWS]}, ValueError, "on rank 2: ", "600"),
         ({}, values, {"dtype": "int32"}, TypeError, "on rank 2: dtype is int32"),
         ({}, values, {"node_ids": [0] * ROWS}, ValueError, "on rank 2: node_ids needs nodes="),

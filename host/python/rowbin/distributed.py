@@ -27,6 +27,7 @@ from ._frames import Batches
 from ._grower import Grower
 from ._names import Named, Names
 from ._runtimes import RUNTIMES, Jax, wait_for
+from ._shapes import first_values
 from ._shard import Shard, join
 from ._trees import Tree, require_kind
 
@@ -165,29 +166,49 @@ def fit(
     return binner
 
 
+def _measured(name: str, values: Any) -> list[float]:
+    """Each channel's bound."""
+    try:
+        return list(on_host(name, histogram_bound(values)).tolist())
+    except (TypeError, ValueError) as error:
+        raise type(error)(str(error).replace("values", name, 1)) from None
+
+
+def _bounds_of_channels(values: Any, channels: Sequence[Any] | None) -> list[float]:
+    first_values(values, channels)
+    if channels is None:
+        return _measured("values", values)
+    return [bound for at, one in enumerate(channels) for bound in _measured(f"channels[{at}]", one)]
+
+
 def _whole_scale(
-    bins: Bins, values: Any, bound: Any, total_rows: int | None, group: dist.ProcessGroup | None
+    bins: Bins,
+    values: Any,
+    channels: Sequence[Any] | None,
+    bound: Any,
+    total_rows: int | None,
+    group: dist.ProcessGroup | None,
 ) -> tuple[Any, int]:
     """Fills in the defaults of one process that held every shard."""
     if bound is not None and total_rows is not None:
         return bound, total_rows
     with _Step(group) as measured:
-        measured.mine = histogram_bound(values).tolist() if bound is None else [], bins.shape[0]
+        measured.mine = _bounds_of_channels(values, channels) if bound is None else [], bins.shape[0]
     bounds, rows = zip(*measured.everyones, strict=True)
-    _agreed("their number of channels", [len(channels) for channels in bounds])
+    _agreed("their number of channels", [len(theirs) for theirs in bounds])
     return (
         np.max(bounds, axis=0).tolist() if bound is None else bound,
         max(sum(rows), 1) if total_rows is None else total_rows,
     )
 
 
-def _outside_jax(values: Any, dtype: str, ordinal: int) -> Any:
+def _outside_jax(name: str, values: Any, dtype: str, ordinal: int) -> Any:
     """JAX's values as a `rowbin.Array`: JAX may keep no float64, and lets nothing be rewritten."""
     runtime = RUNTIMES[type(values)]
     if not isinstance(runtime, Jax):
         return values
     runtime.require_kept(dtype)
-    view = runtime.view("values", values)
+    view = runtime.view(name, values)
     wait_for(runtime, ordinal)
     return Array(view)
 
@@ -206,9 +227,10 @@ def _all_reduce(sums: Any, result: Any, ordinal: int, group: dist.ProcessGroup |
 
 def histogram(
     bins: Bins,
-    values: Any,
+    values: Any = None,
     *,
     group: dist.ProcessGroup | None = None,
+    channels: Sequence[Any] | None = None,
     features: Any = None,
     rows: Any = None,
     node_offsets: Any = None,
@@ -225,7 +247,7 @@ def histogram(
     With `unchecked`, `bound` and `total_rows`, nothing but the sums is exchanged, so an error on
     one rank leaves the others waiting.
     """
-    bound, total_rows = _whole_scale(bins, values, bound, total_rows, group)
+    bound, total_rows = _whole_scale(bins, values, channels, bound, total_rows, group)
     summed, ordinal = _Step(group), bins._device.ordinal
     with contextlib.nullcontext() if unchecked else summed:
         wanted = _dtypes.name_of("float64" if dtype is None else dtype)
@@ -233,8 +255,17 @@ def histogram(
             raise TypeError(f"dtype is {wanted}, but must be float32 or float64")
         if node_ids is not None and nodes is None:
             raise ValueError("node_ids needs nodes=, as a shard may lack the last node")
+        runtime = RUNTIMES[type(first_values(values, channels))]
+        if channels is None:
+            values = _outside_jax("values", values, wanted, ordinal)
+        else:
+            channels = [
+                _outside_jax(f"channels[{at}]", one, wanted, ordinal)
+                for at, one in enumerate(channels)
+            ]
         sums = bins.histogram(
-            _outside_jax(values, wanted, ordinal),
+            values,
+            channels=channels,
             features=features,
             rows=rows,
             node_offsets=node_offsets,
@@ -255,21 +286,14 @@ def histogram(
     if not unchecked:
         _agreed("the histogram's shape, bound, total_rows or features", summed.everyones)
     _all_reduce(sums, result, ordinal, group)
-    return RUNTIMES[type(values)].result(result)
+    return runtime.result(result)
 
 
 def _bounds_of_shard(gradients: Any, hessians: Any) -> list[float]:
     """Each output's gradients', then each one's hessians'."""
-
-    def measured(name: str, values: Any) -> Any:
-        try:
-            return on_host(name, histogram_bound(values))
-        except (TypeError, ValueError) as error:
-            raise type(error)(str(error).replace("values", name, 1)) from None
-
-    first = measured("gradients", gradients)
-    second = 1.0 if hessians is None else measured("hessians", hessians)
-    return [*first.tolist(), *np.resize(second, len(first)).tolist()]
+    first = _measured("gradients", gradients)
+    second = [1.0] if hessians is None else _measured("hessians", hessians)
+    return [*first, *np.resize(second, len(first)).tolist()]
 
 
 def _as_current(ordinal: int, stream: int) -> contextlib.AbstractContextManager[object]:
