@@ -92,7 +92,7 @@ static rowbin_status open_decoders(rb_text *text, rowbin_error *error) {
         text->decoder = decoder;
         return ROWBIN_OK;
     }
-    RB_RESERVE(text->checkers, rb_pool_threads(text->pool), error);
+    RB_MAKE_ROOM(text->checkers, rb_pool_threads(text->pool), error);
     for (; text->checkers.count < rb_pool_threads(text->pool); text->checkers.count++) {
         rb_checker *checker = &text->checkers.items[text->checkers.count];
         checker->first_bad = NULL;
@@ -115,7 +115,7 @@ rowbin_status rb_text_open(rb_text *text, const rb_read_request *request, rowbin
         }
         text->file_size = S_ISREG(about.st_mode) ? about.st_size : 0;
     }
-    RB_RESERVE(text->decoded, CHUNK_BYTES, error);
+    RB_MAKE_ROOM(text->decoded, CHUNK_BYTES, error);
     text->lines = (rb_span){text->decoded.items, text->decoded.items};
     return ROWBIN_OK;
 }
@@ -149,7 +149,7 @@ static rowbin_status read_chunk(rb_text *text, rb_chars *into, rowbin_error *err
     if (request->listener.progress) {
         request->listener.progress(request->listener.user, text->bytes_read, text->file_size);
     }
-    RB_RESERVE(*into, CHUNK_BYTES, error);
+    RB_MAKE_ROOM(*into, CHUNK_BYTES, error);
     char *to = into->items + into->count;
     int64_t got;
     do {
@@ -188,7 +188,7 @@ static rowbin_status tidy(rb_text *text, int64_t done, rowbin_error *error) {
 // Moves `raw` to the end of `decoded`, but for a character that the chunk cut in two.
 static rowbin_status convert_chunk(rb_text *text, rowbin_error *error) {
     size_t left = text->raw.count, room = 16 * left + 16; // TSCII has the most: 12 bytes from one
-    RB_RESERVE(text->decoded, (int64_t)room, error);
+    RB_MAKE_ROOM(text->decoded, (int64_t)room, error);
     int64_t done = text->decoded.count;
     char *from = text->raw.items, *to = text->decoded.items + done;
     bool stopped = iconv(text->decoder, left ? &from : NULL, &left, &to, &room) == (size_t)-1;

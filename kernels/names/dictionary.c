@@ -6,7 +6,7 @@ rowbin_status rb_name_list_add(rb_name_list *list, rb_span name, rowbin_error *e
     if (list->offsets.count == 0) {
         RB_PUSH(list->offsets, 0, error);
     }
-    RB_RESERVE(list->bytes, rb_span_length(name), error);
+    RB_MAKE_ROOM(list->bytes, rb_span_length(name), error);
     RB_PUSH(list->offsets, list->bytes.count + rb_span_length(name), error);
     memcpy(list->bytes.items + list->bytes.count, name.begin, rb_span_length(name));
     list->bytes.count += rb_span_length(name);

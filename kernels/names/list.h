@@ -18,7 +18,7 @@ rowbin_status rb_list_grow(void *items, int64_t *capacity, int64_t wanted, size_
                            rowbin_error *error);
 
 // These three return from the caller if memory runs out.
-#define RB_RESERVE(list, extra, error)                                                             \
+#define RB_MAKE_ROOM(list, extra, error)                                                           \
     do {                                                                                           \
         if (!(list).items || (list).count + (extra) > (list).capacity) {                           \
             RB_TRY(rb_list_grow(&(list).items, &(list).capacity, (list).count + (extra),           \
@@ -28,7 +28,7 @@ rowbin_status rb_list_grow(void *items, int64_t *capacity, int64_t wanted, size_
 
 #define RB_PUSH(list, item, error)                                                                 \
     do {                                                                                           \
-        RB_RESERVE(list, 1, error);                                                                \
+        RB_MAKE_ROOM(list, 1, error);                                                              \
         (list).items[(list).count] = (item);                                                       \
         (list).count++;                                                                            \
     } while (0)
@@ -36,6 +36,6 @@ rowbin_status rb_list_grow(void *items, int64_t *capacity, int64_t wanted, size_
 // New items are not initialised.
 #define RB_RESIZE(list, size, error)                                                               \
     do {                                                                                           \
-        RB_RESERVE(list, (size) - (list).count, error);                                            \
+        RB_MAKE_ROOM(list, (size) - (list).count, error);                                          \
         (list).count = (size);                                                                     \
     } while (0)

@@ -4,12 +4,12 @@
 
 // Any two arrays of one stride are the columns of a matrix, however far apart. Whether more are
 // would depend on their addresses, which a size query does not have.
-static bool are_a_matrix(const rb_channels *channels) {
+static bool are_a_matrix(const rb_channel_list *channels) {
     return channels->count == 1 ||
            (channels->count == 2 && channels->each[0].stride == channels->each[1].stride);
 }
 
-static rb_view view_of(const rb_channels *channels, int64_t i) {
+static rb_view view_of(const rb_channel_list *channels, int64_t i) {
     const struct rb_channel *channel = &channels->each[i];
     return (rb_view){channel->name,
                      channel->data,
@@ -21,7 +21,7 @@ static rb_view view_of(const rb_channels *channels, int64_t i) {
 }
 
 rowbin_status rb_input_channels(rb_plan *plan, const rowbin_array *const *arrays, int64_t count,
-                                int64_t rows, rb_channels *channels) {
+                                int64_t rows, rb_channel_list *channels) {
     RB_REQUIRE(plan->error, arrays, "channels is NULL, but channel_count is %" PRId64, count);
     RB_REQUIRE(plan->error, count > 0, "channel_count is %" PRId64 ", but must be at least 1",
                count);
@@ -43,7 +43,7 @@ rowbin_status rb_input_channels(rb_plan *plan, const rowbin_array *const *arrays
     return ROWBIN_OK;
 }
 
-rowbin_status rb_join_channels(rb_call *call, const rb_channels *channels, rb_matrix *values) {
+rowbin_status rb_join_channels(rb_call *call, const rb_channel_list *channels, rb_matrix *values) {
     const int64_t rows = channels->rows, count = channels->count;
     if (!channels->copy) {
         const struct rb_channel *first = channels->each, *last = &channels->each[count - 1];
@@ -65,7 +65,7 @@ rowbin_status rb_join_channels(rb_call *call, const rb_channels *channels, rb_ma
     return ROWBIN_OK;
 }
 
-rowbin_status rb_refuse_channels(rb_call *call, const rb_channels *channels, rb_vector bound,
+rowbin_status rb_refuse_channels(rb_call *call, const rb_channel_list *channels, rb_vector bound,
                                  int64_t fault) {
     const rb_view view =
         view_of(channels, fault < RB_BAD_VALUE ? 0 : (fault - RB_BAD_VALUE) % ROWBIN_MAX_CHANNELS);

@@ -3,7 +3,7 @@
 
 #include "plugin/histogram/values.h"
 
-typedef struct rb_channels {
+typedef struct rb_channel_list {
     int count;
     int64_t rows;
     float *copy; // [count, rows], unless they make a matrix as they lie
@@ -12,13 +12,13 @@ typedef struct rb_channels {
         char *data;
         int64_t stride;
     } each[ROWBIN_MAX_CHANNELS];
-} rb_channels;
+} rb_channel_list;
 
 rowbin_status rb_input_channels(rb_plan *plan, const rowbin_array *const *arrays, int64_t count,
-                                int64_t rows, rb_channels *channels);
+                                int64_t rows, rb_channel_list *channels);
 
-rowbin_status rb_join_channels(rb_call *call, const rb_channels *channels, rb_matrix *values);
+rowbin_status rb_join_channels(rb_call *call, const rb_channel_list *channels, rb_matrix *values);
 
 // As rb_refuse_values.
-rowbin_status rb_refuse_channels(rb_call *call, const rb_channels *channels, rb_vector bound,
+rowbin_status rb_refuse_channels(rb_call *call, const rb_channel_list *channels, rb_vector bound,
                                  int64_t fault);

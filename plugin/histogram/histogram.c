@@ -13,7 +13,7 @@ typedef struct histogram_job {
     rb_histogram histogram;
     rb_row_choice choice;
     rb_view values, out;
-    rb_channels *channels; // apart from the job, being too large to clear for every call
+    rb_channel_list *channels; // apart from the job, being too large to clear for every call
     float *default_bound;
     void *workspace;
 } histogram_job;
@@ -130,7 +130,7 @@ static const rb_operation HISTOGRAM = {plan_histogram, run_histogram};
 
 rowbin_status rb_bins_histogram(const rowbin_bins *bins, const rowbin_histogram_args *args,
                                 void *stream, rowbin_error *error) {
-    rb_channels channels;
+    rb_channel_list channels;
     histogram_job job = {.bins = bins, .given = args, .channels = &channels};
     return rb_compute_on(bins, &HISTOGRAM, &job, stream, error);
 }
@@ -138,7 +138,7 @@ rowbin_status rb_bins_histogram(const rowbin_bins *bins, const rowbin_histogram_
 rowbin_status rb_bins_histogram_scratch_bytes(const rowbin_bins *bins,
                                               const rowbin_histogram_args *args, uint64_t *bytes,
                                               rowbin_error *error) {
-    rb_channels channels;
+    rb_channel_list channels;
     histogram_job job = {.bins = bins, .given = args, .channels = &channels};
     return rb_scratch_bytes_on(bins, &HISTOGRAM, &job, bytes, error);
 }

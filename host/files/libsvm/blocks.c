@@ -53,7 +53,7 @@ static rowbin_status append_row(rb_reader *reader, const rb_libsvm_row *row, int
 // In place and from the end, so that both forms are never held at once.
 static rowbin_status widen_values(rb_dataset *dataset, rowbin_error *error) {
     int64_t count = dataset->narrow_values.count;
-    RB_RESERVE(dataset->narrow_values, count + 2, error);
+    RB_MAKE_ROOM(dataset->narrow_values, count + 2, error);
     char *memory = (char *)dataset->narrow_values.items;
     for (int64_t i = count - 1; i >= 0; i--) {
         float narrow;

@@ -147,8 +147,8 @@ static void measure_entries(rb_piece *piece) {
 rowbin_status rb_parse_piece(const rb_reader *reader, rb_piece *piece) {
     int64_t most_entries = rb_span_length(piece->lines) / 4 + 1; // as short as " 1:1"
     piece->rows.count = piece->columns.count = piece->dropped = 0;
-    RB_RESERVE(piece->columns, most_entries, &piece->error);
-    RB_RESERVE(piece->values, most_entries, &piece->error);
+    RB_MAKE_ROOM(piece->columns, most_entries, &piece->error);
+    RB_MAKE_ROOM(piece->values, most_entries, &piece->error);
     for (const char *at = piece->lines.begin; at < piece->lines.end; at = rb_next_line(at)) {
         at = rb_skip_blanks(at);
         if (rb_ends_line(*at)) {
