@@ -44,10 +44,11 @@ static void destroy_node(PyObject *capsule) {
 // Takes ownership of the pair, even when it fails.
 static PyObject *new_node(arrow_pair pair, PyObject *owner, Py_ssize_t children, node **made) {
     *made = PyMem_Calloc(1, sizeof(node) + 2 * children * sizeof(void *));
-    PyObject *capsule = *made ? PyCapsule_New(*made, NAME, destroy_node) : PyErr_NoMemory();
+    PyObject *capsule = *made ? PyCapsule_New(*made, NAME, destroy_node) : NULL;
     if (!capsule) {
         PyMem_Free(*made);
         release_pair(&pair);
+        PyErr_NoMemory();
         return NULL;
     }
     (*made)->pair = pair;
