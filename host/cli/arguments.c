@@ -95,11 +95,16 @@ static const struct option RANK_OPTIONS[] = {
     {"scores-out", required_argument, NULL, SCORES_OUT},
 };
 
+// Abbreviations that scripts may rely on, though a newer option starts the same way.
+static const struct {
+    const char *word, *name;
+} KEPT_SHORT[] = {{"e", "encoding"}, {"max", "max-bin"}, {"max-", "max-bin"}};
+
 enum { FILE_OPTIONS = sizeof(rb_file_options) / sizeof(rb_option) };
 
 typedef struct option_table {
     struct option options[RB_COUNT(OWN_OPTIONS) + 2 * FILE_OPTIONS + RB_COUNT(RANK_OPTIONS) +
-                          TRAINING_OPTIONS + 1];
+                          TRAINING_OPTIONS + RB_COUNT(KEPT_SHORT) + 1];
     char negated[FILE_OPTIONS][32];
 } option_table;
 
@@ -122,6 +127,12 @@ static const struct option *list_options(const command *command, option_table *t
         for (int i = 0; i < TRAINING_OPTIONS; i++) {
             *next++ = (struct option){TRAINING_SPECS[i].name, required_argument, NULL,
                                       TRAINING_OPTION + i};
+        }
+    } else {
+        for (size_t i = 0; i < RB_COUNT(KEPT_SHORT); i++) {
+            const int place = (int)(rb_find_option(KEPT_SHORT[i].name) - rb_option_specs);
+            *next++ = (struct option){KEPT_SHORT[i].word, required_argument, NULL,
+                                      FILE_OPTION + 2 * place};
         }
     }
     *next = (struct option){0};

@@ -136,6 +136,7 @@ Test(command_rank, its_options_leave_the_abbreviations_of_other_commands_alone) 
     scratch_file("data", "0 1:1\n1 1:2\n");
     scratch_file("scores", "2\n1\n");
     CHECK_HAS(run_rowbin(0, "top data --score scores --t 1 --max 9 --min-data 1"), "0\t0\t0\t2\n");
+    CHECK_HAS(run_rowbin(0, "top data --e UTF-8 --max- 9"), "0\t1\t1\n");
 }
 
 Test(command_rank, it_gives_lightgbms_ndcg_on_lightgbms_example) {
