@@ -52,7 +52,7 @@ static void add_text(arrow *column, int type, int64_t elements) {
     const int bytes = TYPES[type].bits / 8;
     if (bytes == 16) {
         int64_t *size = block(sizeof *size);
-        *size = take();
+        *size = take() % 128;
         column->buffers[1] = buffer(elements * bytes, 4);
         column->buffers[2] = buffer(*size, 1);
         column->buffers[3] = size;
@@ -62,12 +62,13 @@ static void add_text(arrow *column, int type, int64_t elements) {
     column->buffers[2] = buffer(elements >= 0 ? offsets[elements * bytes] : 0, 1);
 }
 
-static arrow *any_column(const char *name, bool may_be_coded) {
+// With `wants_dictionary`, the array may be one of codes, and it says whether it is.
+static arrow *any_array(const char *name, bool *wants_dictionary) {
     arrow *column = block(sizeof *column);
     const int type = (uint8_t)take() % COUNT(TYPES), shape = (uint8_t)take(),
               bits = TYPES[type].bits;
     const int64_t length = take() % 24, offset = take() % 10, elements = length + offset;
-    const bool is_text = type < 3, is_coded = may_be_coded && shape & 1;
+    const bool is_text = type < 3, is_coded = wants_dictionary && shape & 1;
     column->buffers[0] = shape & 2 ? buffer((elements + 7) / 8, 1) : NULL;
     if (is_text) {
         add_text(column, type, elements);
@@ -77,7 +78,16 @@ static arrow *any_column(const char *name, bool may_be_coded) {
     lay_out(column, name, TYPES[type].format, length, 2 + is_text + (type == 2));
     column->array.offset = offset;
     column->array.null_count = shape & 4 ? take() : column->array.null_count;
-    return is_coded ? with_dictionary(column, any_column("", false)) : column;
+    if (is_coded) {
+        *wants_dictionary = true;
+    }
+    return column;
+}
+
+static arrow *any_column(const char *name) {
+    bool is_coded = false;
+    arrow *column = any_array(name, &is_coded);
+    return is_coded ? with_dictionary(column, any_array("", NULL)) : column;
 }
 
 static void transform(const rowbin_context *context, const rowbin_binner *binner,
@@ -97,9 +107,8 @@ static void transform(const rowbin_context *context, const rowbin_binner *binner
 static arrow *any_table(void) {
     arrow *table = lay_out(block(sizeof *table), "", "+s", take() % 12, 1);
     table->array.offset = take() % 3;
-    arrow *first = any_column("a", true);
-    return with_children(table,
-                         (arrow *[]){first, take() & 1 ? any_column("b", true) : NULL, NULL});
+    arrow *first = any_column("a");
+    return with_children(table, (arrow *[]){first, take() & 1 ? any_column("b") : NULL, NULL});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
