@@ -35,18 +35,21 @@ static const rowbin_binner *for_one_number(void) {
     return remember(binner, destroy_binner);
 }
 
-static void check_encoded(const rowbin_binner *binner, arrow *column, const double *wanted) {
+static void check_encoded(const rowbin_binner *binner, arrow *column, int64_t count,
+                          const double *wanted) {
+    CHECK(count == column->array.length);
     const arrow *batch = BATCH(column->array.length, column);
     rowbin_export *numbers;
     OK(api->binner_encode_columns(binner, context, AS_BATCH(batch), &numbers, &error));
     const double *got = kept(numbers)->data;
-    for (int64_t i = 0; i < column->array.length; i++) {
+    for (int64_t i = 0; i < count; i++) {
         CHECK(got[i] == wanted[i] || (isnan(got[i]) && isnan(wanted[i])),
               "%s: row %d is %.17g, not %.17g", column->schema.format, (int)i, got[i], wanted[i]);
     }
 }
 
-#define ENCODES(binner, column, ...) check_encoded(binner, column, (const double[]){__VA_ARGS__})
+#define ENCODES(binner, column, ...)                                                               \
+    check_encoded(binner, column, COUNT(((double[]){__VA_ARGS__})), (const double[]){__VA_ARGS__})
 #define NUMBERS(format, type, ...)                                                                 \
     COLUMN("x", format, COUNT(((type[]){__VA_ARGS__})), NULL, (type[]){__VA_ARGS__})
 
@@ -218,7 +221,7 @@ static const random_table *make_table(int64_t rows, int64_t dense_rows) {
         shorts[row] = (int16_t)(is_set * random_between(0, 30));
         reals[rows + row] = is_valid ? (double)shorts[row] : NAN;
         reals[2 * rows + row] = floats[row] = (float)(is_set * random_between(0, 9)) / 3;
-        valid[row / 8] |= is_valid << row % 8;
+        valid[row / 8] |= is_valid ? 1U << (row & 7) : 0;
     }
     table->rows = rows;
     table->columns[0] = (arrow){.buffers = {NULL, reals}};
