@@ -1,9 +1,10 @@
 // The released ABI on 64-bit targets, as hosts in the field were built against it. This file
 // compiles only while the headers agree with it. A release of a later minor version adds lines and
 // raises the size of a struct that it extends; any other edit breaks those hosts.
+#include "rowbin_arrow.h"
 #include "rowbin_loader.h"
 
-#define RECORDED_MINOR 0
+#define RECORDED_MINOR 1
 
 #define CONSTANT(name, value) _Static_assert((name) == (value), #name " has changed")
 #define STRUCT(name, size) _Static_assert(sizeof(name) == (size), #name " has another size")
@@ -157,7 +158,7 @@ FIELD(rowbin_names, 32, categories, rowbin_strings);
 FIELD(rowbin_names, 56, first_category, const int64_t *);
 FIELD(rowbin_names, 64, classes, rowbin_strings);
 
-SIZED(rowbin_fit_options, 56);
+SIZED(rowbin_fit_options, 64);
 FIELD(rowbin_fit_options, 0, size, uint32_t);
 FIELD(rowbin_fit_options, 4, flags, uint32_t);
 FIELD(rowbin_fit_options, 8, max_bin, int32_t);
@@ -232,7 +233,7 @@ STRUCT(rowbin_scratch, 16);
 FIELD(rowbin_scratch, 0, data, void *);
 FIELD(rowbin_scratch, 8, bytes, uint64_t);
 
-SIZED(rowbin_histogram_args, 80);
+SIZED(rowbin_histogram_args, 104);
 FIELD(rowbin_histogram_args, 0, size, uint32_t);
 FIELD(rowbin_histogram_args, 4, flags, uint32_t);
 FIELD(rowbin_histogram_args, 8, values, const rowbin_array *);
@@ -255,7 +256,7 @@ FIELD(rowbin_is_max_args, 40, mask, const rowbin_array *);
 FIELD(rowbin_is_max_args, 48, index, const rowbin_array *);
 FIELD(rowbin_is_max_args, 56, scratch, rowbin_scratch);
 
-SIZED(rowbin_api, 360);
+SIZED(rowbin_api, 568);
 FIELD(rowbin_api, 0, size, uint32_t);
 FIELD(rowbin_api, 4, version, uint32_t);
 FIELD(rowbin_api, 8, backend, const char *);
@@ -363,3 +364,266 @@ FIELD(rowbin_verdict, 8, backend, const char *);
 FIELD(rowbin_verdict, 16, api, const rowbin_api *);
 FIELD(rowbin_verdict, 24, reason, rowbin_error);
 FIELD(rowbin_verdict, 536, path, char[4096]);
+
+// ---- Since 1.1 ----------------------------------------------------------------------------------
+
+CONSTANT(ROWBIN_NO_NORM, 64);
+CONSTANT(ROWBIN_SCHEMA_PER_BATCH, 128);
+CONSTANT(ROWBIN_MAX_LEAVES, 131072);
+CONSTANT(ROWBIN_MAX_OUTPUTS, 127);
+CONSTANT(ROWBIN_MAX_GAINS, 256);
+CONSTANT(ROWBIN_STACK_BYTES, 131072);
+
+STRUCT(rowbin_arrow_schema, 72);
+FIELD(rowbin_arrow_schema, 0, format, const char *);
+FIELD(rowbin_arrow_schema, 8, name, const char *);
+FIELD(rowbin_arrow_schema, 16, metadata, const char *);
+FIELD(rowbin_arrow_schema, 24, flags, int64_t);
+FIELD(rowbin_arrow_schema, 32, n_children, int64_t);
+FIELD(rowbin_arrow_schema, 40, children, struct rowbin_arrow_schema **);
+FIELD(rowbin_arrow_schema, 48, dictionary, struct rowbin_arrow_schema *);
+FIELD(rowbin_arrow_schema, 56, release, void (*)(struct rowbin_arrow_schema *));
+FIELD(rowbin_arrow_schema, 64, private_data, void *);
+
+STRUCT(rowbin_arrow_array, 80);
+FIELD(rowbin_arrow_array, 0, length, int64_t);
+FIELD(rowbin_arrow_array, 8, null_count, int64_t);
+FIELD(rowbin_arrow_array, 16, offset, int64_t);
+FIELD(rowbin_arrow_array, 24, n_buffers, int64_t);
+FIELD(rowbin_arrow_array, 32, n_children, int64_t);
+FIELD(rowbin_arrow_array, 40, buffers, const void **);
+FIELD(rowbin_arrow_array, 48, children, struct rowbin_arrow_array **);
+FIELD(rowbin_arrow_array, 56, dictionary, struct rowbin_arrow_array *);
+FIELD(rowbin_arrow_array, 64, release, void (*)(struct rowbin_arrow_array *));
+FIELD(rowbin_arrow_array, 72, private_data, void *);
+
+STRUCT(rowbin_arrow_stream, 40);
+FIELD(rowbin_arrow_stream, 0, get_schema,
+      int (*)(struct rowbin_arrow_stream *, rowbin_arrow_schema *));
+FIELD(rowbin_arrow_stream, 8, get_next,
+      int (*)(struct rowbin_arrow_stream *, rowbin_arrow_array *));
+FIELD(rowbin_arrow_stream, 16, get_last_error, const char *(*)(struct rowbin_arrow_stream *));
+FIELD(rowbin_arrow_stream, 24, release, void (*)(struct rowbin_arrow_stream *));
+FIELD(rowbin_arrow_stream, 32, private_data, void *);
+
+FIELD(rowbin_fit_options, 56, max_categories, int64_t);
+
+SIZED(rowbin_columns, 56);
+FIELD(rowbin_columns, 0, size, uint32_t);
+FIELD(rowbin_columns, 4, flags, uint32_t);
+FIELD(rowbin_columns, 8, schema, const rowbin_arrow_schema *);
+FIELD(rowbin_columns, 16, batch, const rowbin_arrow_array *);
+FIELD(rowbin_columns, 24, batches, rowbin_arrow_stream *);
+FIELD(rowbin_columns, 32, total_rows, int64_t);
+FIELD(rowbin_columns, 40, present_counts, int64_t *);
+FIELD(rowbin_columns, 48, unknown_counts, int64_t *);
+
+SIZED(rowbin_take_args, 48);
+FIELD(rowbin_take_args, 0, size, uint32_t);
+FIELD(rowbin_take_args, 4, flags, uint32_t);
+FIELD(rowbin_take_args, 8, rows, const rowbin_array *);
+FIELD(rowbin_take_args, 16, values, const rowbin_array *);
+FIELD(rowbin_take_args, 24, row_ptr, const rowbin_array *);
+FIELD(rowbin_take_args, 32, scratch, rowbin_scratch);
+
+FIELD(rowbin_histogram_args, 80, features, const rowbin_array *);
+FIELD(rowbin_histogram_args, 88, channels, const rowbin_array *const *);
+FIELD(rowbin_histogram_args, 96, channel_count, int64_t);
+
+STRUCT(rowbin_splits, 72);
+FIELD(rowbin_splits, 0, feature, const rowbin_array *);
+FIELD(rowbin_splits, 8, threshold, const rowbin_array *);
+FIELD(rowbin_splits, 16, left_bins, const rowbin_array *);
+FIELD(rowbin_splits, 24, gain, const rowbin_array *);
+FIELD(rowbin_splits, 32, left_sums, const rowbin_array *);
+FIELD(rowbin_splits, 40, right_sums, const rowbin_array *);
+FIELD(rowbin_splits, 48, left_value, const rowbin_array *);
+FIELD(rowbin_splits, 56, right_value, const rowbin_array *);
+FIELD(rowbin_splits, 64, usable, const rowbin_array *);
+
+STRUCT(rowbin_tree, 72);
+FIELD(rowbin_tree, 0, feature, const rowbin_array *);
+FIELD(rowbin_tree, 8, threshold, const rowbin_array *);
+FIELD(rowbin_tree, 16, left_bins, const rowbin_array *);
+FIELD(rowbin_tree, 24, left, const rowbin_array *);
+FIELD(rowbin_tree, 32, right, const rowbin_array *);
+FIELD(rowbin_tree, 40, gain, const rowbin_array *);
+FIELD(rowbin_tree, 48, value, const rowbin_array *);
+FIELD(rowbin_tree, 56, hessian, const rowbin_array *);
+FIELD(rowbin_tree, 64, rows, const rowbin_array *);
+
+SIZED(rowbin_grower_options, 128);
+FIELD(rowbin_grower_options, 0, size, uint32_t);
+FIELD(rowbin_grower_options, 4, flags, uint32_t);
+FIELD(rowbin_grower_options, 8, num_leaves, int32_t);
+FIELD(rowbin_grower_options, 12, max_depth, int32_t);
+FIELD(rowbin_grower_options, 16, learning_rate, double);
+FIELD(rowbin_grower_options, 24, min_data_in_leaf, int64_t);
+FIELD(rowbin_grower_options, 32, min_sum_hessian_in_leaf, double);
+FIELD(rowbin_grower_options, 40, min_gain_to_split, double);
+FIELD(rowbin_grower_options, 48, lambda_l1, double);
+FIELD(rowbin_grower_options, 56, lambda_l2, double);
+FIELD(rowbin_grower_options, 64, max_delta_step, double);
+FIELD(rowbin_grower_options, 72, feature_fraction_bynode, double);
+FIELD(rowbin_grower_options, 80, monotone_constraints, const int32_t *);
+FIELD(rowbin_grower_options, 88, monotone_count, int64_t);
+FIELD(rowbin_grower_options, 96, max_cat_to_onehot, int32_t);
+FIELD(rowbin_grower_options, 100, max_cat_threshold, int32_t);
+FIELD(rowbin_grower_options, 104, cat_smooth, double);
+FIELD(rowbin_grower_options, 112, cat_l2, double);
+FIELD(rowbin_grower_options, 120, min_data_per_group, int64_t);
+
+SIZED(rowbin_grower_info, 32);
+FIELD(rowbin_grower_info, 0, size, uint32_t);
+FIELD(rowbin_grower_info, 4, num_leaves, int32_t);
+FIELD(rowbin_grower_info, 8, left_bins_width, int64_t);
+FIELD(rowbin_grower_info, 16, features, int64_t);
+FIELD(rowbin_grower_info, 24, slots, int64_t);
+
+SIZED(rowbin_best_splits_args, 128);
+FIELD(rowbin_best_splits_args, 0, size, uint32_t);
+FIELD(rowbin_best_splits_args, 4, flags, uint32_t);
+FIELD(rowbin_best_splits_args, 8, sums, const rowbin_array *);
+FIELD(rowbin_best_splits_args, 16, node_rows, const rowbin_array *);
+FIELD(rowbin_best_splits_args, 24, features, const rowbin_array *);
+FIELD(rowbin_best_splits_args, 32, bounds, const rowbin_array *);
+FIELD(rowbin_best_splits_args, 40, splits, rowbin_splits);
+FIELD(rowbin_best_splits_args, 112, scratch, rowbin_scratch);
+
+SIZED(rowbin_grow_args, 192);
+FIELD(rowbin_grow_args, 0, size, uint32_t);
+FIELD(rowbin_grow_args, 4, flags, uint32_t);
+FIELD(rowbin_grow_args, 8, gradients, const rowbin_array *);
+FIELD(rowbin_grow_args, 16, hessians, const rowbin_array *);
+FIELD(rowbin_grow_args, 24, rows, const rowbin_array *);
+FIELD(rowbin_grow_args, 32, features, const rowbin_array *);
+FIELD(rowbin_grow_args, 40, seed, uint64_t);
+FIELD(rowbin_grow_args, 48, bound, const rowbin_array *);
+FIELD(rowbin_grow_args, 56, total_rows, int64_t);
+FIELD(rowbin_grow_args, 64, histogram_bytes, uint64_t);
+FIELD(rowbin_grow_args, 72, sum_across, int32_t (*)(void *, const rowbin_array *, void *));
+FIELD(rowbin_grow_args, 80, sum_across_data, void *);
+FIELD(rowbin_grow_args, 88, tree, rowbin_tree);
+FIELD(rowbin_grow_args, 160, leaves, const rowbin_array *);
+FIELD(rowbin_grow_args, 168, scores, const rowbin_array *);
+FIELD(rowbin_grow_args, 176, scratch, rowbin_scratch);
+
+SIZED(rowbin_partition_args, 128);
+FIELD(rowbin_partition_args, 0, size, uint32_t);
+FIELD(rowbin_partition_args, 4, flags, uint32_t);
+FIELD(rowbin_partition_args, 8, splits, rowbin_splits);
+FIELD(rowbin_partition_args, 80, rows, const rowbin_array *);
+FIELD(rowbin_partition_args, 88, node_offsets, const rowbin_array *);
+FIELD(rowbin_partition_args, 96, out_rows, const rowbin_array *);
+FIELD(rowbin_partition_args, 104, out_offsets, const rowbin_array *);
+FIELD(rowbin_partition_args, 112, scratch, rowbin_scratch);
+
+SIZED(rowbin_predict_args, 112);
+FIELD(rowbin_predict_args, 0, size, uint32_t);
+FIELD(rowbin_predict_args, 4, flags, uint32_t);
+FIELD(rowbin_predict_args, 8, tree, rowbin_tree);
+FIELD(rowbin_predict_args, 80, classes, int64_t);
+FIELD(rowbin_predict_args, 88, out, const rowbin_array *);
+FIELD(rowbin_predict_args, 96, scratch, rowbin_scratch);
+
+SIZED(rowbin_best_first_args, 48);
+FIELD(rowbin_best_first_args, 0, size, uint32_t);
+FIELD(rowbin_best_first_args, 4, flags, uint32_t);
+FIELD(rowbin_best_first_args, 8, x, const rowbin_array *);
+FIELD(rowbin_best_first_args, 16, offsets, const rowbin_array *);
+FIELD(rowbin_best_first_args, 24, out, const rowbin_array *);
+FIELD(rowbin_best_first_args, 32, scratch, rowbin_scratch);
+
+SIZED(rowbin_ndcg_args, 104);
+FIELD(rowbin_ndcg_args, 0, size, uint32_t);
+FIELD(rowbin_ndcg_args, 4, flags, uint32_t);
+FIELD(rowbin_ndcg_args, 8, scores, const rowbin_array *);
+FIELD(rowbin_ndcg_args, 16, labels, const rowbin_array *);
+FIELD(rowbin_ndcg_args, 24, offsets, const rowbin_array *);
+FIELD(rowbin_ndcg_args, 32, gains, const double *);
+FIELD(rowbin_ndcg_args, 40, gain_count, int64_t);
+FIELD(rowbin_ndcg_args, 48, at, const int32_t *);
+FIELD(rowbin_ndcg_args, 56, at_count, int64_t);
+FIELD(rowbin_ndcg_args, 64, query_weights, const rowbin_array *);
+FIELD(rowbin_ndcg_args, 72, out, const rowbin_array *);
+FIELD(rowbin_ndcg_args, 80, mean, const rowbin_array *);
+FIELD(rowbin_ndcg_args, 88, scratch, rowbin_scratch);
+
+SIZED(rowbin_lambdarank_args, 104);
+FIELD(rowbin_lambdarank_args, 0, size, uint32_t);
+FIELD(rowbin_lambdarank_args, 4, flags, uint32_t);
+FIELD(rowbin_lambdarank_args, 8, scores, const rowbin_array *);
+FIELD(rowbin_lambdarank_args, 16, labels, const rowbin_array *);
+FIELD(rowbin_lambdarank_args, 24, offsets, const rowbin_array *);
+FIELD(rowbin_lambdarank_args, 32, gains, const double *);
+FIELD(rowbin_lambdarank_args, 40, gain_count, int64_t);
+FIELD(rowbin_lambdarank_args, 48, weights, const rowbin_array *);
+FIELD(rowbin_lambdarank_args, 56, truncation, int64_t);
+FIELD(rowbin_lambdarank_args, 64, sigmoid, double);
+FIELD(rowbin_lambdarank_args, 72, gradients, const rowbin_array *);
+FIELD(rowbin_lambdarank_args, 80, hessians, const rowbin_array *);
+FIELD(rowbin_lambdarank_args, 88, scratch, rowbin_scratch);
+
+FIELD(rowbin_api, 360, bins_take_into,
+      int32_t (*)(const rowbin_bins *, const rowbin_take_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 368, bins_take_into_scratch_bytes,
+      int32_t (*)(const rowbin_bins *, const rowbin_take_args *, uint64_t *, rowbin_error *));
+FIELD(rowbin_api, 376, bins_partition,
+      int32_t (*)(const rowbin_bins *, const rowbin_partition_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 384, bins_partition_scratch_bytes,
+      int32_t (*)(const rowbin_bins *, const rowbin_partition_args *, uint64_t *, rowbin_error *));
+FIELD(rowbin_api, 392, bins_predict,
+      int32_t (*)(const rowbin_bins *, const rowbin_predict_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 400, bins_leaves,
+      int32_t (*)(const rowbin_bins *, const rowbin_predict_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 408, bins_predict_scratch_bytes,
+      int32_t (*)(const rowbin_bins *, const rowbin_predict_args *, uint64_t *, rowbin_error *));
+FIELD(rowbin_api, 416, best_first,
+      int32_t (*)(const rowbin_context *, const rowbin_best_first_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 424, best_first_scratch_bytes,
+      int32_t (*)(const rowbin_context *, const rowbin_best_first_args *, uint64_t *,
+                  rowbin_error *));
+FIELD(rowbin_api, 432, ndcg,
+      int32_t (*)(const rowbin_context *, const rowbin_ndcg_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 440, ndcg_scratch_bytes,
+      int32_t (*)(const rowbin_context *, const rowbin_ndcg_args *, uint64_t *, rowbin_error *));
+FIELD(rowbin_api, 448, lambdarank,
+      int32_t (*)(const rowbin_context *, const rowbin_lambdarank_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 456, lambdarank_scratch_bytes,
+      int32_t (*)(const rowbin_context *, const rowbin_lambdarank_args *, uint64_t *,
+                  rowbin_error *));
+FIELD(rowbin_api, 464, grower_create,
+      int32_t (*)(const rowbin_context *, const rowbin_binner *, const rowbin_grower_options *,
+                  void *, rowbin_grower **, rowbin_error *));
+FIELD(rowbin_api, 472, grower_destroy, void (*)(rowbin_grower *));
+FIELD(rowbin_api, 480, grower_get_info,
+      int32_t (*)(const rowbin_grower *, rowbin_grower_info *, rowbin_error *));
+FIELD(rowbin_api, 488, grower_best_splits,
+      int32_t (*)(const rowbin_grower *, const rowbin_best_splits_args *, void *, rowbin_error *));
+FIELD(rowbin_api, 496, grower_best_splits_scratch_bytes,
+      int32_t (*)(const rowbin_grower *, const rowbin_best_splits_args *, uint64_t *,
+                  rowbin_error *));
+FIELD(rowbin_api, 504, grower_grow,
+      int32_t (*)(const rowbin_grower *, const rowbin_bins *, const rowbin_grow_args *, void *,
+                  rowbin_error *));
+FIELD(rowbin_api, 512, grower_grow_scratch_bytes,
+      int32_t (*)(const rowbin_grower *, const rowbin_bins *, const rowbin_grow_args *, uint64_t *,
+                  rowbin_error *));
+FIELD(rowbin_api, 520, binner_fit_columns,
+      int32_t (*)(const rowbin_context *, const rowbin_columns *, const rowbin_fit_options *,
+                  void *, rowbin_binner **, rowbin_error *));
+FIELD(rowbin_api, 528, binner_transform_columns,
+      int32_t (*)(const rowbin_binner *, const rowbin_context *, const rowbin_columns *,
+                  const rowbin_transform_options *, void *, rowbin_bins **, rowbin_error *));
+FIELD(rowbin_api, 536, binner_encode_columns,
+      int32_t (*)(const rowbin_binner *, const rowbin_context *, const rowbin_columns *,
+                  rowbin_export **, rowbin_error *));
+FIELD(rowbin_api, 544, bins_concatenate,
+      int32_t (*)(const rowbin_bins *const *, int64_t, const rowbin_transform_options *, void *,
+                  rowbin_bins **, rowbin_error *));
+FIELD(rowbin_api, 552, metadata_concatenate,
+      int32_t (*)(const rowbin_metadata *const *, int64_t, void *, rowbin_metadata **,
+                  rowbin_error *));
+FIELD(rowbin_api, 560, metadata_take,
+      int32_t (*)(const rowbin_metadata *, const rowbin_array *, void *, rowbin_metadata **,
+                  rowbin_error *));
