@@ -11,6 +11,7 @@ from ._features import Csr, csr_parts
 from ._runtimes import NUMPY, RUNTIMES, wait_for
 
 _PIECE_CELLS = 2**23  # of input and results together
+_GPU_FACTOR = 64  # there each piece costs about a millisecond
 
 
 class Pieces:
@@ -40,7 +41,8 @@ class Pieces:
             wait_for(runtime, view.ordinal)  # an Array is ready on every stream
             self.rows, cells = view.shape
             self._cut = lambda first, end: Array(rows_of(view, first, end))
-        self._step = max(_PIECE_CELLS // (cells + results_per_row + 1), 1)
+        most = _PIECE_CELLS * (1 if self.destination.ordinal == HOST else _GPU_FACTOR)
+        self._step = max(most // (cells + results_per_row + 1), 1)
 
     def _sparse_rows(self, first: int, end: int) -> Csr:
         assert self._csr is not None

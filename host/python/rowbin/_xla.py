@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from . import _core, _devices, _dtypes
+from ._array import Array
 from ._calls import is_array
 from ._runtimes import RUNTIMES, CuPy, Jax, Torch, wait_for
 from ._traced import FIELDS, BinArrays, Result, TracedCall, require_arrays
@@ -81,7 +82,10 @@ def _is_traced(arrays: Sequence[jax.Array]) -> bool:
 def _ready(name: str, given: Any) -> Any:
     """JAX takes torch's and CuPy's arrays with no regard for their streams."""
     if isinstance(runtime := RUNTIMES[type(given)], Torch | CuPy):
-        wait_for(runtime, runtime.view(name, given).ordinal)
+        view = runtime.view(name, given)
+        wait_for(runtime, view.ordinal)
+        if isinstance(runtime, CuPy):  # JAX refuses one whose stream is not its own
+            return jnp.from_dlpack(Array(view))
     return given
 
 
