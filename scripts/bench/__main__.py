@@ -21,6 +21,7 @@ from .harness import PEER_PACKAGES, Bench
 GROUPS = {
     "fill": [fill.run],
     "is-max": [is_max.run, queries.run],
+    "calls": [is_max.run_small],
     "upload": [upload.run],
     "bins": [bins.run],
     "columns": [columns.run],

@@ -124,6 +124,9 @@ def run(bench: Bench) -> Iterator[Row]:
             shape = [bench.scaled(first), *rest]
             x = normal(tuple(shape), bench.device).to(getattr(torch, dtype))
             yield compare(bench, f"is-max {dtype} {shape}, axis {axis}", x, axis, peers, *targets)
+
+
+def run_small(bench: Bench) -> Iterator[Row]:
     yield small_call(bench)
 
 
