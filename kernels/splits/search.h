@@ -6,7 +6,7 @@
 
 typedef struct rb_feature_kind {
     bool is_categorical, has_missing;
-    int8_t monotone;
+    int16_t monotone;
 } rb_feature_kind;
 
 // A grower, as kernels take it.

@@ -77,7 +77,7 @@ static rowbin_status list_kinds(const rowbin_binner_info *binner, rowbin_grower 
                    "monotone_constraints[%" PRId64 "] is %" PRId32 ", but must be %s", f, monotone,
                    is_categorical ? "0 for a categorical feature" : "-1, 0 or 1");
         kinds[f] = (rb_feature_kind){
-            is_categorical, !is_categorical && binner->missing_bins[f] >= 0, (int8_t)monotone};
+            is_categorical, !is_categorical && binner->missing_bins[f] >= 0, (int16_t)monotone};
         draft->is_monotone |= monotone != 0;
         if (is_categorical) {
             const int32_t bins = binner->feature_offsets[f + 1] - binner->feature_offsets[f];
