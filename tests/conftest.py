@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ import pytest
 import rowbin
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+# A shell starts a background job with Ctrl-C ignored, and Python leaves it so. Some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache
