@@ -94,8 +94,8 @@ rowbin_status rb_view_layout(const rowbin_array *array, const char *name, rb_vie
 static rowbin_status locate(rb_call *call, rowbin_device where, rb_view *view) {
     rowbin_device own = call->device ? call->device->memory : (rowbin_device){ROWBIN_DEVICE_CPU, 0};
     if (where.type == ROWBIN_DEVICE_CPU || where.type == ROWBIN_DEVICE_CUDA_HOST) {
-        view->needs_upload =
-            own.type != ROWBIN_DEVICE_CPU || (call->may_wait && call->device->always_uploads);
+        view->needs_upload = own.type != ROWBIN_DEVICE_CPU ||
+                             (call->may_wait && call->device && call->device->always_uploads);
         return ROWBIN_OK;
     }
     RB_REQUIRE_AS(ROWBIN_WRONG_DEVICE, call->error,
