@@ -168,7 +168,7 @@ RB_INLINE bool find_rules(const rb_entry_binning *job, rb_dtype index, batch *ba
     int32_t *copies = job->entries.columns + batch->first;
     rb_vector columns = rb_vector_slice(job->piece.columns, batch->first, batch->count);
     columns.dtype = index;
-    for (int i = 0; i < columns.length; i++) {
+    for (int i = 0; i < batch->count; i++) {
         int64_t column = rb_index_once(columns, i);
         if (column < 0 || column >= table.features) {
             rb_fault_note(&job->tally->bad_entry, batch->first + i);
