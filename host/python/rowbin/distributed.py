@@ -193,7 +193,10 @@ def _whole_scale(
     if bound is not None and total_rows is not None:
         return bound, total_rows
     with _Step(group) as measured:
-        measured.mine = _bounds_of_channels(values, channels) if bound is None else [], bins.shape[0]
+        measured.mine = (
+            _bounds_of_channels(values, channels) if bound is None else [],
+            bins.shape[0],
+        )
     bounds, rows = zip(*measured.everyones, strict=True)
     _agreed("their number of channels", [len(theirs) for theirs in bounds])
     return (
