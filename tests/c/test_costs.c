@@ -104,7 +104,7 @@ static void use_a_context_that_stops(void) {
 }
 
 // Each of these calls would take hours.
-Test(costs, a_histogram_can_be_cancelled, .timeout = 120) {
+Test(costs, a_histogram_can_be_cancelled) {
     use_a_context_that_stops();
     for (int row_ptr_bits = 0; row_ptr_bits <= 32; row_ptr_bits += 32) {
         random_seed(1);
@@ -120,7 +120,7 @@ Test(costs, a_histogram_can_be_cancelled, .timeout = 120) {
     CHECK(questions == 4);
 }
 
-Test(costs, a_prediction_can_be_cancelled, .timeout = 120) {
+Test(costs, a_prediction_can_be_cancelled) {
     use_a_context_that_stops();
     const int64_t trees = ROWBIN_MAX_ROWS, rows = 1000;
     const rowbin_array *zero = VECTOR(IN_CONTEXT, ROWBIN_INT32, 0);
@@ -136,7 +136,7 @@ Test(costs, a_prediction_can_be_cancelled, .timeout = 120) {
     CHECK(questions == 2);
 }
 
-Test(costs, is_max_can_be_cancelled, .timeout = 120) {
+Test(costs, is_max_can_be_cancelled) {
     use_a_context_that_stops();
     rowbin_is_max_args args = {
         .size = sizeof args,
@@ -146,7 +146,7 @@ Test(costs, is_max_can_be_cancelled, .timeout = 120) {
     CHECK(questions == 2);
 }
 
-Test(costs, lambdarank_can_be_cancelled, .timeout = 120) {
+Test(costs, lambdarank_can_be_cancelled) {
     use_a_context_that_stops();
     const int64_t rows = 1 << 20;
     const rowbin_array *ones = repeated(VECTOR(IN_CONTEXT, ROWBIN_FLOAT32, 1), SHAPE(rows));

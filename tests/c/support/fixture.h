@@ -15,6 +15,7 @@ extern rowbin_error error;
 void open_fixture(void);
 void close_fixture(void);
 
+// All tests have one timeout: Criterion leaks when a shorter one starts beside a longer one.
 #define SUITE(name) TestSuite(name, .init = open_fixture, .fini = close_fixture, .timeout = 900)
 
 #define COUNT(array) ((int64_t)(sizeof(array) / sizeof((array)[0])))
