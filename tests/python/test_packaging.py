@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import symtable
 import sys
 import zipfile
 from pathlib import Path
@@ -53,3 +54,16 @@ def test_the_installed_package_and_command_work_with_numpy_alone(wheel, tmp_path
     code = "import rowbin; print(rowbin.is_max([1, 3, 2]), rowbin.backends()[1].path)"
     assert run(python, "-c", code, **settings).startswith(f"[0 1 0] {venv}")
     assert str(venv) in run("rowbin", "backends", **settings)
+
+
+def test_no_comprehension_hides_a_global_that_its_function_uses():
+    """Python 3.12.3 then takes the global for an unbound local."""
+    for path in Path(rowbin.__file__).parent.glob("*.py"):
+        scopes = [symtable.symtable(path.read_text(), path.name, "exec")]
+        for scope in scopes:
+            inner = scope.get_children()
+            scopes += inner
+            loops = [each for each in inner if each.get_name().endswith("comp")]
+            hidden = {name for loop in loops for name in loop.get_locals()}
+            used = {name for loop in loops for name in loop.get_globals()}
+            assert not hidden & used, f"{path.name}: {scope.get_name()}"

@@ -118,7 +118,7 @@ def batches_to_match(
 def batches(frame: Any, wanted: Collection[str], categorical: Container[object]) -> Iterator[Arrow]:
     """Only the wanted columns are converted, unless that lacks one or none is named."""
     columns = [(number, str(name), each.array) for number, (name, each) in enumerate(frame.items())]
-    chosen = [column for column in columns if column[1] in wanted]
+    chosen = [each for each in columns if each[1] in wanted]
     if wanted and len(chosen) >= len(wanted):
         columns = chosen
     columns = [
