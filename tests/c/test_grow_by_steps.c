@@ -252,7 +252,7 @@ static int64_t check_every_way(int seed, int64_t rows) {
 
 Test(grow_by_steps, gives_the_same_tree_in_any_layout_and_room) {
     int64_t leaves = 0;
-    const int trials = (int)effort(80, 4);
+    const int trials = (int)effort(80, 6);
     for (int seed = 0; seed < trials; seed++) {
         leaves += check_every_way(seed, seed % 10 == 9 ? 1 + seed / 10 : 300);
     }
