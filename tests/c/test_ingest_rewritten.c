@@ -1,80 +1,15 @@
 // Another thread rewrites an input during a call. The call may fail, but an object that it makes
 // must be valid, which is judged by restoring it from its state.
 #include <math.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
-#include <time.h>
 
+#include "tests/c/support/race.h"
 #include "tests/c/support/random.h"
 #include "tests/c/support/transform.h"
 
 SUITE(ingest_rewritten);
 
 enum { ROWS = 2000, FEATURES = 8, ENTRIES = ROWS * FEATURES / 2 };
-
-// ---- Rewriting ----------------------------------------------------------------------------------
-
-typedef double formula(int64_t i);
-typedef rowbin_status attempt(const void *input);
-
-typedef struct rewriter {
-    tensor *target;
-    const void *images[2];
-    atomic_bool is_done;
-    _Atomic int64_t turns;
-} rewriter;
-
-static void *rewrite(void *argument) {
-    rewriter *r = argument;
-    while (!r->is_done) {
-        const void *image = r->images[r->turns++ % 2];
-        if (r->target->array.device.type == ROWBIN_DEVICE_CPU) {
-            memcpy(r->target->array.data, image, r->target->bytes);
-        } else {
-            api->copy(context, r->target->array.data, image, r->target->bytes, NULL, NULL);
-        }
-    }
-    return NULL;
-}
-
-static tensor *following(tensor *t, formula *value) {
-    for (int64_t i = 0; i < t->count; i++) {
-        set(t, i, value(i));
-    }
-    sent(t);
-    return t;
-}
-
-static tensor *vector(place where, rowbin_dtype dtype, int64_t count, formula *value) {
-    return following(compact_tensor(where, dtype, SHAPE(count)), value);
-}
-
-static const void *image_of(const tensor *t) {
-    return memcpy(test_memory(t->bytes), t->mirror, t->bytes);
-}
-
-// Makes attempts while `target` goes back and forth between its valid contents and the other ones.
-static void race(attempt *attempt, const void *input, tensor *target, formula *other) {
-    OK(attempt(input));
-    rewriter r = {.target = target, .images[0] = image_of(target)};
-    r.images[1] = image_of(following(target, other));
-    pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, rewrite, &r) == 0);
-    // On a busy machine the threads seldom run at once, so only the attempts that met a turn count.
-    const clock_t deadline = clock() + CLOCKS_PER_SEC / 4;
-    for (int64_t met = 0; met < effort(50, 2) && (met == 0 || clock() < deadline);) {
-        const int64_t turns = r.turns;
-        rowbin_status status = attempt(input);
-        CHECK(status == ROWBIN_OK || status == ROWBIN_BAD_ARGUMENT || status == ROWBIN_OVER_LIMIT,
-              "%s", error.message);
-        met += r.turns != turns;
-    }
-    r.is_done = true;
-    pthread_join(thread, NULL);
-    memcpy(target->mirror, r.images[0], target->bytes);
-    sent(target);
-}
 
 static place last_place(void) { return on_gpu() ? IN_CONTEXT : ON_HOST; }
 
@@ -146,9 +81,9 @@ static void race_dense(attempt *attempt, int64_t rows) {
 
 static void race_csr(attempt *attempt) {
     for (place where = ON_HOST; where <= last_place(); where++) {
-        tensor *row_ptr = vector(where, ROWBIN_INT32, ROWS + 1, half_rows);
-        tensor *columns = vector(where, ROWBIN_INT32, ENTRIES, low_columns);
-        tensor *values = vector(where, ROWBIN_FLOAT32, ENTRIES, noise);
+        tensor *row_ptr = vector_of(where, ROWBIN_INT32, ROWS + 1, half_rows);
+        tensor *columns = vector_of(where, ROWBIN_INT32, ENTRIES, low_columns);
+        tensor *values = vector_of(where, ROWBIN_FLOAT32, ENTRIES, noise);
         const rowbin_features x = {sizeof x,        0,       &values->array, &row_ptr->array,
                                    &columns->array, FEATURES};
         race(attempt, &x, columns, high_columns);
@@ -194,10 +129,10 @@ static double stray_first(int64_t i) { return i == 0 ? -1000 : (double)i; }
 
 Test(ingest_rewritten, import) {
     for (place where = ON_HOST; where <= last_place(); where++) {
-        tensor *values = vector(where, ROWBIN_INT32, ENTRIES, low_columns);
-        tensor *row_ptr = vector(where, ROWBIN_INT32, ROWS + 1, half_rows);
-        tensor *offsets = vector(where, ROWBIN_INT32, ROWS, counting);
-        tensor *omitted = vector(where, ROWBIN_INT32, ROWS - 1, minus_one);
+        tensor *values = vector_of(where, ROWBIN_INT32, ENTRIES, low_columns);
+        tensor *row_ptr = vector_of(where, ROWBIN_INT32, ROWS + 1, half_rows);
+        tensor *offsets = vector_of(where, ROWBIN_INT32, ROWS, counting);
+        tensor *omitted = vector_of(where, ROWBIN_INT32, ROWS - 1, minus_one);
         const rowbin_row_wise_arrays arrays = {
             sizeof arrays, .values = &values->array, .row_ptr = &row_ptr->array,
             .feature_offsets = &offsets->array, .omitted_bins = &omitted->array};
@@ -221,9 +156,9 @@ static double stray_byte(int64_t i) { return i == ROWS / 2 ? 0xff : 'a'; }
 static double stray_count(int64_t i) { return i == ROWS / 2 ? 1 << 30 : (double)i; }
 
 Test(ingest_rewritten, edges) {
-    tensor *offsets = vector(ON_HOST, ROWBIN_INT64, ROWS + 1, counting);
-    tensor *bounds = vector(ON_HOST, ROWBIN_FLOAT64, ROWS, infinite);
-    tensor *has_missing = vector(ON_HOST, ROWBIN_UINT8, ROWS, zero);
+    tensor *offsets = vector_of(ON_HOST, ROWBIN_INT64, ROWS + 1, counting);
+    tensor *bounds = vector_of(ON_HOST, ROWBIN_FLOAT64, ROWS, infinite);
+    tensor *has_missing = vector_of(ON_HOST, ROWBIN_UINT8, ROWS, zero);
     const rowbin_edges edges = {sizeof edges, .features = ROWS, .offsets = element(offsets, 0),
                                 .edges = element(bounds, 0),
                                 .has_missing = element(has_missing, 0)};
@@ -234,9 +169,9 @@ Test(ingest_rewritten, edges) {
 }
 
 Test(ingest_rewritten, names_and_categorical_features) {
-    tensor *offsets = vector(ON_HOST, ROWBIN_INT64, ROWS + 1, counting);
-    tensor *bytes = vector(ON_HOST, ROWBIN_UINT8, ROWS, letter);
-    tensor *listed = vector(ON_HOST, ROWBIN_INT32, ENTRIES, low_columns);
+    tensor *offsets = vector_of(ON_HOST, ROWBIN_INT64, ROWS + 1, counting);
+    tensor *bytes = vector_of(ON_HOST, ROWBIN_UINT8, ROWS, letter);
+    tensor *listed = vector_of(ON_HOST, ROWBIN_INT32, ENTRIES, low_columns);
     const rowbin_names names = {sizeof names,
                                 .classes = {ROWS, element(offsets, 0), element(bytes, 0)}};
     fit_options.names = &names;
@@ -262,13 +197,13 @@ static double pairs(int64_t i) { return 2 * (double)i; }
 static double late_start(int64_t i) { return i == 0 ? 1 : pairs(i); }
 
 Test(ingest_rewritten, binner_state) {
-    tensor *offsets = vector(ON_HOST, ROWBIN_INT32, ROWS + 1, pairs);
+    tensor *offsets = vector_of(ON_HOST, ROWBIN_INT32, ROWS + 1, pairs);
     const rowbin_named_array arrays[STATE_ARRAYS] = {
         {"binner_version", *VECTOR(ON_HOST, ROWBIN_INT64, 1)},
         {"binner_absent_is_missing", *VECTOR(ON_HOST, ROWBIN_INT64, 0)},
         {"binner_feature_offsets", offsets->array},
-        {"binner_edges", vector(ON_HOST, ROWBIN_FLOAT64, 2 * ROWS, infinite)->array},
-        {"binner_is_categorical", vector(ON_HOST, ROWBIN_UINT8, ROWS, zero)->array},
-        {"binner_omitted_bins", vector(ON_HOST, ROWBIN_INT32, ROWS, zero)->array}};
+        {"binner_edges", vector_of(ON_HOST, ROWBIN_FLOAT64, 2 * ROWS, infinite)->array},
+        {"binner_is_categorical", vector_of(ON_HOST, ROWBIN_UINT8, ROWS, zero)->array},
+        {"binner_omitted_bins", vector_of(ON_HOST, ROWBIN_INT32, ROWS, zero)->array}};
     race(try_binner_state, arrays, offsets, late_start);
 }
