@@ -85,6 +85,21 @@ rowbin_status find_gpu(int ordinal, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
+// ROWBIN_SHARED_BYTES lets a GPU stand in for one with less shared memory.
+rowbin_status cap_shared_memory(rb_device *device, rowbin_error *error) {
+    constexpr long LEAST = 64 << 10; // of any GPU that CUDA supports
+    const char *setting = secure_getenv("ROWBIN_SHARED_BYTES");
+    if (setting && *setting) {
+        char *end;
+        long cap = strtol(setting, &end, 10);
+        RB_REQUIRE(error, !*end && cap >= LEAST,
+                   "ROWBIN_SHARED_BYTES is \"%s\", but must be a number from %ld up", setting,
+                   LEAST);
+        device->shared_bytes = static_cast<int>(rb_min(cap, device->shared_bytes));
+    }
+    return ROWBIN_OK;
+}
+
 rowbin_status describe_gpu(rb_device *device, rowbin_error *error) {
     cudaDeviceProp gpu;
     RB_TRY(rb_cuda_status(cudaGetDeviceProperties(&gpu, device->memory.id), __func__, error));
@@ -92,7 +107,7 @@ rowbin_status describe_gpu(rb_device *device, rowbin_error *error) {
     device->multiprocessors = gpu.multiProcessorCount;
     device->shared_bytes = static_cast<int>(gpu.sharedMemPerBlockOptin);
     device->cuda->total_bytes = gpu.totalGlobalMem;
-    return ROWBIN_OK;
+    return cap_shared_memory(device, error);
 }
 
 // Our own pool, which keeps its memory between calls and leaves the host's settings alone.
