@@ -498,6 +498,9 @@ typedef int32_t rowbin_sum_across(void *data, const rowbin_array *array, void *s
 // i + 1. An unchecked call only enqueues work if the grower has a `max_depth`, the histograms fit
 // `histogram_bytes`, and there is no `sum_across`. Any other waits between rounds of splits, and so
 // refuses a capture with ROWBIN_WRONG_STATE. The histograms are part of the scratch.
+// Dense bins of at most `histogram_bytes` that are not borrowed keep a copy of their ids by
+// feature, if there is memory for it, from the first call that is not captured until they are
+// destroyed.
 typedef struct rowbin_grow_args {
     uint32_t size;
     uint32_t flags;                // ROWBIN_UNCHECKED

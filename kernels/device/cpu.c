@@ -44,6 +44,14 @@ void rb_device_give_back(rb_call *call, void *data) { free(data); }
 
 rowbin_status rb_synchronize(rb_call *call) { return ROWBIN_OK; }
 
+bool rb_is_capturing(rb_call *call) { return false; }
+
+rowbin_status rb_mark_create(rb_call *call, void **mark) { return ROWBIN_OK; }
+
+bool rb_mark_is_passed(void *mark) { return true; }
+
+void rb_mark_destroy(rowbin_device memory, void *mark) {}
+
 typedef struct transfer {
     char *data;
     rb_piece_handler *handle;

@@ -272,3 +272,32 @@ rowbin_status rb_synchronize(rb_call *call) {
     RB_CUDA(call, cudaStreamSynchronize(stream_of(call)));
     return rb_check_stop(call);
 }
+
+bool rb_is_capturing(rb_call *call) {
+    cudaStreamCaptureStatus capture;
+    return rb_cuda_status(cudaStreamIsCapturing(stream_of(call), &capture), __func__, nullptr) ||
+           capture != cudaStreamCaptureStatusNone;
+}
+
+rowbin_status rb_mark_create(rb_call *call, void **mark) {
+    cudaEvent_t event;
+    RB_CUDA(call, cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    const cudaError_t result = cudaEventRecord(event, stream_of(call));
+    if (result != cudaSuccess) {
+        cudaEventDestroy(event);
+    }
+    *mark = event;
+    return rb_cuda_status(result, __func__, call->error);
+}
+
+bool rb_mark_is_passed(void *mark) {
+    return cudaEventQuery(static_cast<cudaEvent_t>(mark)) == cudaSuccess;
+}
+
+void rb_mark_destroy(rowbin_device memory, void *mark) {
+    if (!forked()) {
+        if (OnGpu gpu(memory.id); gpu.result == cudaSuccess) {
+            cudaEventDestroy(static_cast<cudaEvent_t>(mark));
+        }
+    }
+}

@@ -36,6 +36,14 @@ rowbin_status rb_set_bytes(rb_call *call, void *to, int value, size_t bytes);
 
 rowbin_status rb_synchronize(rb_call *call);
 
+// Whether the stream only records its work, for a graph.
+bool rb_is_capturing(rb_call *call);
+
+// A point in the stream's work, which a call on any stream can ask about without waiting.
+rowbin_status rb_mark_create(rb_call *call, void **mark);
+bool rb_mark_is_passed(void *mark);
+void rb_mark_destroy(rowbin_device memory, void *mark);
+
 // The three transfers follow the stream's earlier work and are complete on return.
 
 // Either side may be host memory.

@@ -79,6 +79,8 @@ typedef struct rb_growth {
     bool is_staged; // builds are summed across processes in `histogram.sums`, and not in their
                     // tables
 
+    const void *columns; // dense bins as [features, rows], or NULL
+
     // The caller's.
     rb_matrix gradients, hessians; // the second may have NULL data
     rb_vector rows, features;      // likewise both
@@ -154,6 +156,14 @@ RB_INLINE int64_t rb_list_start(const rb_growth *g, const rb_bud *bud) {
 
 RB_INLINE rb_sum *rb_table_at(const rb_growth *g, int64_t table) {
     return g->tables + table * g->splitter.slots * rb_width(g->channels);
+}
+
+// rb_bin_of, from the columns if there are any. `bins` are the growth's.
+RB_INLINE int32_t rb_routed_bin(const rb_growth *g, const rb_row_wise *bins, int64_t row,
+                                int64_t feature) {
+    return g->columns
+               ? (int32_t)rb_load_bits(g->columns, bins->value_bytes, feature * bins->rows + row)
+               : rb_bin_of(bins, row, feature);
 }
 
 RB_INLINE uint64_t rb_mix(uint64_t x) {

@@ -54,7 +54,7 @@ RB_INLINE int32_t rb_follow_branch(const rb_growth *g, const rb_row_wise *bins, 
                                    int64_t row) {
     const rb_branch *branch = &g->branches[node];
     const rb_route route = {branch->threshold, rb_left_bins_of(g, branch->bud), branch->listed, 1};
-    return branch->children[!rb_goes_left(route, rb_bin_of(bins, row, branch->feature))];
+    return branch->children[!rb_goes_left(route, rb_routed_bin(g, bins, row, branch->feature))];
 }
 
 RB_INLINE void rb_place_row(const rb_growth *g, int64_t row, int32_t leaf) {

@@ -68,9 +68,10 @@ rowbin_status rb_draft_rows(rb_call *call, rowbin_bins *draft, rb_destination *d
 
 rowbin_status rb_publish_bins(const rowbin_context *context, const rowbin_bins *draft,
                               rowbin_bins **bins, rowbin_error *error) {
-    rowbin_bins *made = malloc(sizeof *made);
+    rowbin_bins *made = calloc(1, sizeof *made + sizeof(rb_transposed));
     RB_REQUIRE_ALLOCATED(error, made, sizeof *made);
     *made = *draft;
+    made->transposed = (rb_transposed *)(made + 1);
     made->context = rb_context_retain(context);
     rb_buffer_retain(made->values);
     rb_buffer_retain(made->row_ptr);
@@ -84,6 +85,7 @@ void rb_bins_destroy(rowbin_bins *bins) {
     if (!bins) {
         return;
     }
+    rb_transposed_release(bins->transposed);
     rb_buffer_release(bins->values);
     rb_buffer_release(bins->row_ptr);
     rb_buffer_release(bins->feature_offsets);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/arrays/row_wise.h"
-#include "plugin/buffer.h"
+#include "plugin/bins/transposed.h"
 
 struct rowbin_bins {
     rowbin_context *context;
@@ -11,6 +11,7 @@ struct rowbin_bins {
     // What keeps `data` alive; all NULL in borrowed bins.
     rb_buffer *values, *row_ptr, *feature_offsets, *omitted_bins;
     const char *null_array; // a borrowed array whose data is NULL, so that only sizes can be asked
+    rb_transposed *transposed;
 };
 
 // For a compute call: refuses NULL, and bins that were borrowed without their data.

@@ -140,7 +140,7 @@ static rowbin_status size_round(rb_call *call, const rb_grow_job *job, int32_t r
 
 static rowbin_status run_grow(rb_call *call, void *argument) {
     rb_grow_job *job = argument;
-    const rb_growth *g = &job->growth;
+    rb_growth *g = &job->growth;
     if (g->is_staged) {
         rb_stop_watching(call); // or the other shards would wait for this one
     }
@@ -148,6 +148,7 @@ static rowbin_status run_grow(rb_call *call, void *argument) {
         RB_TRY(rb_synchronize(call)); // refuses a capture before it can be spoiled
     }
     RB_TRY(read_input(call, job));
+    g->columns = rb_columns_of(call, job->bins, rb_memory_cap(job));
     RB_TRY(search_root(call, job));
     for (int32_t round = 0;; round++) {
         rb_progress size;

@@ -20,6 +20,11 @@ typedef struct rb_grow_job {
     void *workspace; // rb_add_rows's
 } rb_grow_job;
 
+static inline int64_t rb_memory_cap(const rb_grow_job *job) {
+    const uint64_t given = job->args.histogram_bytes;
+    return given ? rb_min((int64_t)(given / 2), RB_MAX_BYTES) * 2 : (int64_t)4 << 30;
+}
+
 // The most buds that are opened at one depth.
 static inline int64_t rb_level_width(const rb_tree_room *room, int64_t depth) {
     return rb_min(room->nodes, (int64_t)1 << rb_clamp(depth, 0, 31));

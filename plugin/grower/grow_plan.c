@@ -131,8 +131,7 @@ static void choose_room(const rb_device *device, rb_grow_job *job) {
     const int64_t table_bytes =
         g->splitter.slots * g->histogram.width * sizeof(rb_sum) * (g->is_staged ? 2 : 1) +
         g->splitter.features * sizeof(rb_offer);
-    const int64_t cap = args->histogram_bytes ? rb_min(args->histogram_bytes / 2, RB_MAX_BYTES) * 2
-                                              : (int64_t)4 << 30;
+    const int64_t cap = rb_memory_cap(job);
     const int64_t wanted = guesses ? 2 * rb_level_width(room, room->depth - 2) : room->nodes + 1;
     room->openings = guesses ? (int32_t)rb_level_width(room, room->depth - 1) : 1;
     room->tables = (int32_t)rb_clamp(cap / table_bytes, 2, wanted);
