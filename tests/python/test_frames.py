@@ -210,6 +210,26 @@ def test_large_ids_in_a_plain_array_get_a_warning():
     assert caught[0].filename == __file__
 
 
+@pytest.mark.parametrize("other", [[0.5, 1.5], ["a", "b"], pd.Categorical(["a", "b"])])
+def test_one_row_keeps_an_id_that_float64_cannot_hold(other):
+    frame = pd.DataFrame({"id": [2**60, 2**60 + 1], "size": [1.0, 2.0], "other": other})
+    binner = rowbin.Binner.fit(frame, categorical=["id"])
+    assert_same(binner.encode(frame[1:]), binner.encode(frame)[1:])
+    assert binner.encode(frame[1:])[0, 0] == 1
+
+
+@pytest.mark.parametrize("columns", ["abcde", "abcd", "abd"])
+def test_a_few_rows_of_nullable_columns_keep_their_nulls(columns):
+    values = [[1, None], [None, 0.5], [True, None], [2**60 + 1, None], ["x", None]]
+    dtypes = ["Int8", "Float32", "boolean", "Int64", "string"]
+    frame = pd.DataFrame(dict(zip("abcde", map(pd.array, values, dtypes), strict=True)))
+    frame = frame[list(columns)]
+    binner = rowbin.Binner.fit(frame, categorical=["d"])
+    many = binner.encode(pd.concat([frame] * 20))
+    for rows in slice(0, 1), slice(1, 2), slice(0, 2):
+        assert_same(binner.encode(frame[rows]), many[rows])
+
+
 def test_objects_are_taken_for_what_they_are():
     for values in ([None] * 150 + [1, 2.5], [1, 2, pd.NA], [decimal.Decimal("1.5"), 2, None]):
         column = pd.Series(values, dtype=object)

@@ -119,23 +119,29 @@ def _as_numbers(values: list[Any]) -> NDArray[Any]:
     return np.array([float(value) for value in values])
 
 
-def _as_text(texts: Sequence[str], name: str = "") -> Arrow:
-    each = [encoded(text) for text in texts]
+def of_texts(columns: Sequence[tuple[str, Sequence[str]]]) -> list[Arrow]:
+    """Named columns of one length, which share their buffers."""
+    each = [encoded(text) for _, texts in columns for text in texts]
     offsets = view_of_numpy(np.array([0, *itertools.accumulate(map(len, each))], np.int64))
     data = view_of_numpy(np.frombuffer(bytearray().join(each), np.uint8))
-    return _core.arrow_build("U", encoded(name), len(each), (None, offsets, data))
+    length = len(columns[0][1])
+    part = functools.partial(offsets.recast, offsets.dtype, (length + 1,), (1,))
+    return [
+        _core.arrow_build("U", encoded(name), length, (None, part(8 * length * c), data))
+        for c, (name, _) in enumerate(columns)
+    ]
 
 
 def dictionary(values: list[Any]) -> Arrow:
     """Unless all are numbers or times, each counts as its text."""
     if all(isinstance(each, _NUMBERS) for each in values):
         return column("", _as_numbers(values))
-    return _as_text([each if isinstance(each, str) else str(each) for each in values])
+    return of_texts([("", [each if isinstance(each, str) else str(each) for each in values])])[0]
 
 
 def of_objects(name: str, objects: list[Any], is_categorical: bool = False) -> Arrow:
     if 0 < len(objects) <= _FEW and all(isinstance(each, str) for each in objects):
-        return _as_text(objects, name)
+        return of_texts([(name, objects)])[0]
     places: dict[Any, int] = {}
     try:
         codes = np.array([places.setdefault(each, len(places)) for each in objects], np.int32)

@@ -85,24 +85,35 @@ def _few_rows(frame: Any, wanted: Collection[str], categorical: Container[object
     names = list(map(str, frame.columns.tolist()))
     numeric: list[int] = []
     others: list[int] = []
-    for c, dtype in enumerate(frame.dtypes.tolist()):
+    dtypes, has_nulls = frame.dtypes.tolist(), False
+    for c, dtype in enumerate(dtypes):
         if isinstance(dtype, np.dtype):
             is_common = dtype.kind in "biufO"
         elif (categories := getattr(dtype, "categories", None)) is not None:
             is_common = len(categories) <= _FEW_CATEGORIES and _is_text(categories.dtype)
         else:
-            is_common = _is_text(dtype)
+            is_nullable = dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype")
+            is_common, has_nulls = is_nullable or _is_text(dtype), has_nulls or is_nullable
         if not is_common:
             return None
         if names[c] in wanted:
             (others if dtype.kind == "O" or names[c] in categorical else numeric).append(c)
     if len(numeric) + len(others) < len(wanted):
         return None
-    objects = frame.to_numpy(object).T
-    columns = _arrow.of_rows([names[c] for c in numeric], objects[numeric].astype(np.float64, "C"))
-    columns += [
-        _arrow.of_objects(names[c], objects[c].tolist(), names[c] in categorical) for c in others
-    ]
+    # pandas gives one row much faster as a series, which beside objects changes no number.
+    as_series = len(frame) == 1 and any(dtype.kind == "O" for dtype in dtypes)
+    objects = frame.iloc[0].to_numpy(object)[:, None] if as_series else frame.to_numpy(object).T
+    numbers = objects[numeric]
+    if has_nulls:
+        numbers[sys.modules["pandas"].isna(numbers)] = np.nan
+    columns = _arrow.of_rows([names[c] for c in numeric], numbers.astype(np.float64, "C"))
+    texts: list[tuple[str, list[str]]] = []
+    for c, values in zip(others, objects[others].tolist(), strict=True):
+        if all(isinstance(each, str) for each in values):
+            texts.append((names[c], values))
+        else:
+            columns.append(_arrow.of_objects(names[c], values, names[c] in categorical))
+    columns += _arrow.of_texts(texts) if texts else []
     return _arrow.batch(columns, len(frame))
 
 
