@@ -1,5 +1,6 @@
 import pickle
 import tracemalloc
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,26 @@ def test_frames_are_matched_by_name_in_every_piece(library, small_pieces):
     target = X[:, 0] + np.equal(columns["city"], "Lima")
     forest, scores = boosted(make(columns), target, rowbin.Binner.fit(make(columns)), 3)
     assert_same(forest.predict(make({"other": X[:, 1], **dict(reversed(columns.items()))})), scores)
+
+
+@pytest.mark.parametrize("batch_rows", [7, 100, 500])
+def test_a_stream_is_not_held(fitted, small_pieces, batch_rows):
+    pa = pytest.importorskip("pyarrow")
+    forest, scores = fitted
+    names = [str(f) for f in range(X.shape[1])]
+    schema = pa.schema(dict.fromkeys(names, pa.float64()))
+    made, piece_rows = [], 1000 // X.shape[1]
+
+    def batches(rows):
+        for first in range(0, rows, batch_rows):
+            assert sum(each() is not None for each in made) <= 2 * (piece_rows // batch_rows + 1)
+            columns = X[first : first + batch_rows].T.astype(np.float64, "C")
+            made.append(weakref.ref(columns))
+            yield pa.record_batch(list(columns), schema=schema)
+
+    for rows in 500, 0:
+        stream = pa.RecordBatchReader.from_batches(schema, batches(rows))
+        assert_same(forest.predict(stream), scores[:rows])
 
 
 def test_memory_does_not_grow_with_the_rows(monkeypatch):

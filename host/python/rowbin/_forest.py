@@ -108,6 +108,8 @@ class Forest:
                 if first:
                     error.add_note(f"Rows are counted from row {first} of X.")
                 raise
+            if pieces.is_frame:
+                whole.resize((first + len(part), *shape), refcheck=False)
             pieces.destination.write(whole, first * row_bytes, part._view, part.nbytes)
         return pieces.destination.runtime.result(whole)
 

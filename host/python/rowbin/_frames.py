@@ -1,8 +1,7 @@
 """Frames of any library as batches of Arrow columns."""
 
-import bisect
 import itertools
-from collections.abc import Collection, Container, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,31 +87,29 @@ def held(batches: Iterable[Arrow]) -> Batches:
     return Batches(each, sum(_core.arrow_describe(batch)[0] for batch in each))
 
 
-class Sliced:
-    """A frame that gives runs of its rows."""
+def runs_of(frame: Any, most_rows: Callable[[int], int]) -> Iterator[tuple[int, Any]]:
+    """Runs of rows, each with its first row's number. A stream is read only a run ahead.
 
-    def __init__(self, frame: Any) -> None:
-        self._frame = native(frame)
-        self.shape: tuple[int, int]
-        if _pandas.is_pandas(self._frame):
-            self.shape = self._frame.shape
-            return
-        self._batches = list(batches_of(self._frame))
-        described = [_core.arrow_describe(batch) for batch in self._batches]
-        self._starts = [0, *itertools.accumulate(rows for rows, _ in described)]
-        self.shape = self._starts[-1], len(described[0][1]) if described else 0
-
-    def rows(self, first: int, end: int) -> Any:
-        if _pandas.is_pandas(self._frame):
-            return self._frame.iloc[first:end]
-        slices = []
-        for number in range(
-            bisect.bisect_right(self._starts, first) - 1, bisect.bisect_left(self._starts, end)
-        ):
-            start = self._starts[number]
-            skipped = max(first - start, 0)
-            slices.append(_core.arrow_slice(self._batches[number], skipped, end - start - skipped))
-        return Batches(slices, end - first)
+    `most_rows` is given the number of columns. A frame with no rows has one run."""
+    frame = native(frame)
+    if _pandas.is_pandas(frame):
+        step = most_rows(frame.shape[1])
+        for first in range(0, max(len(frame), 1), step):
+            yield first, frame.iloc[first : first + step]
+        return
+    slices: list[Arrow] = []
+    first = count = step = 0
+    for batch in batches_of(frame):
+        rows, columns = _core.arrow_describe(batch)
+        step, done = step or most_rows(len(columns)), 0
+        while more := min(rows - done, step - count):
+            slices.append(_core.arrow_slice(batch, done, more))
+            done, count = done + more, count + more
+            if count == step:
+                yield first, Batches(slices, count)
+                slices, first, count = [], first + count, 0
+    if count or not first:
+        yield first, Batches(slices, count)
 
 
 def columns_of(batch: Arrow) -> dict[str, bool]:

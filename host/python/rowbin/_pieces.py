@@ -15,9 +15,12 @@ _GPU_FACTOR = 64  # there each piece costs about a millisecond
 
 
 class Pieces:
-    """Gives each run with its first row's number. A matrix with no rows has one run."""
+    """Gives each run with its first row's number. A matrix with no rows has one run.
+
+    A frame may be a stream, so its `rows` are not counted beforehand, and are 0."""
 
     _cut: Callable[[int, int], Any]
+    is_frame = False
 
     def __init__(self, x: Any, results_per_row: int) -> None:
         if x is None:
@@ -29,9 +32,7 @@ class Pieces:
             cells = len(self._csr[0]) // max(self.rows, 1)
             self._cut = self._sparse_rows
         elif _frames.is_frame(x):
-            frame = _frames.Sliced(x)
-            self.rows, cells = frame.shape
-            self._cut = frame.rows
+            self.rows, cells, self.is_frame = 0, 0, True
         else:
             runtime = RUNTIMES[type(x)]
             view = runtime.view("X", x)
@@ -41,8 +42,11 @@ class Pieces:
             wait_for(runtime, view.ordinal)  # an Array is ready on every stream
             self.rows, cells = view.shape
             self._cut = lambda first, end: Array(rows_of(view, first, end))
+        self._cells, self._results_per_row = cells, results_per_row
+
+    def _most_rows(self, cells: int) -> int:
         most = _PIECE_CELLS * (1 if self.destination.ordinal == HOST else _GPU_FACTOR)
-        self._step = max(most // (cells + results_per_row + 1), 1)
+        return max(most // (cells + self._results_per_row + 1), 1)
 
     def _sparse_rows(self, first: int, end: int) -> Csr:
         assert self._csr is not None
@@ -54,5 +58,9 @@ class Pieces:
         )
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
-        for first in range(0, max(self.rows, 1), self._step):
-            yield first, self._cut(first, min(first + self._step, self.rows))
+        if self.is_frame:
+            yield from _frames.runs_of(self._x, self._most_rows)
+            return
+        step = self._most_rows(self._cells)
+        for first in range(0, max(self.rows, 1), step):
+            yield first, self._cut(first, min(first + step, self.rows))

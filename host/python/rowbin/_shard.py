@@ -11,7 +11,10 @@ from ._binner import Binner
 from ._core import View
 from ._devices import HOST
 from ._features import Csr, has_repeats, ingest_features, summed
+from ._frames import Batches, runs_of
 from ._names import running_total
+
+_RUN_CELLS = 1 << 22
 
 
 def _on_host(x: Any) -> list[NDArray[Any]]:
@@ -45,6 +48,22 @@ class Shard:
         picked_ptr = np.r_[0, np.cumsum(ends - starts)]
         entries = np.repeat(starts - picked_ptr[:-1], ends - starts) + np.arange(picked_ptr[-1])
         return Csr(values[entries], columns[entries], picked_ptr, (len(rows), self.shape[1]))
+
+
+class FrameShard:
+    """A frame's numbers, of which only a run of rows and the picks are held at a time."""
+
+    def __init__(self, frame: Batches, namer: Binner) -> None:
+        self._frame, self._namer = frame, namer
+        self.shape = frame.rows, namer.features
+
+    def pick(self, rows: NDArray[np.int64]) -> NDArray[Any]:
+        """`rows` ascend."""
+        picked = np.empty((len(rows), self.shape[1]))
+        for first, run in runs_of(self._frame, lambda columns: _RUN_CELLS // (columns + 1) + 1):
+            begin, end = np.searchsorted(rows, [first, first + run.rows])
+            picked[begin:end] = self._namer.encode(run)[rows[begin:end] - first]
+        return picked
 
 
 def join(picks: Sequence[NDArray[Any] | Csr]) -> NDArray[Any] | Csr:

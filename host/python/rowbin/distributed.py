@@ -28,7 +28,7 @@ from ._grower import Grower
 from ._names import Named, Names
 from ._runtimes import RUNTIMES, Jax, wait_for
 from ._shapes import first_values
-from ._shard import Shard, join
+from ._shard import FrameShard, Shard, join
 from ._trees import Tree, require_kind
 
 __all__ = ["fit", "grow", "histogram", "together"]
@@ -116,8 +116,10 @@ def _namer(shards: list[dict[str, list[Any]]], categorical: list[int | str]) -> 
     return Binner.fit(frame, categorical=categorical, sample_rows=1)
 
 
-def _as_matrix(X: Any, categorical: list[int | str], group: dist.ProcessGroup | None) -> Named:
-    """A frame's numbers, with categories as all ranks number them."""
+def _with_names(
+    X: Any, categorical: list[int | str], group: dist.ProcessGroup | None
+) -> tuple[Any, Binner | None]:
+    """A frame is held, and comes with a binner that numbers categories as all ranks do."""
     with _Step(group) as found:
         if _frames.is_frame(X):
             X = _frames.held(_frames.batches_of(X, categorical=categorical))
@@ -127,11 +129,10 @@ def _as_matrix(X: Any, categorical: list[int | str], group: dist.ProcessGroup | 
             found.mine = _categories_in(X, categorical)
     shards = [shard for shard in found.everyones if shard is not None]
     if not (shards and _agreed("column names", [list(shard) for shard in shards])):
-        return Named(X, Names())
+        return X, None
     with _Step(group):
         namer = _namer(shards, categorical)
-        matrix = namer.encode(X)
-    return Named(matrix, namer._names)
+    return X, namer
 
 
 def fit(
@@ -144,9 +145,10 @@ def fit(
 ) -> Binner:
     """What `Binner.fit` gives for all ranks' rows. Only the sample travels, to the first rank."""
     listed = options["categorical"] = _listed(options.get("categorical", ()))
-    (X, names), rank = _as_matrix(X, listed, group), dist.get_rank(group)
+    (X, namer), rank = _with_names(X, listed, group), dist.get_rank(group)
+    names = namer._names if namer else Names()
     with _Step(group) as described:
-        shard = Shard(X)
+        shard = FrameShard(X, namer) if namer else Shard(X)
         described.mine = (*shard.shape, (sample_rows, seed))
     rows, features, sampling = zip(*described.everyones, strict=True)
     _agreed("their number of features", features)
