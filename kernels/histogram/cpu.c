@@ -25,7 +25,7 @@ static size_t table_bytes(const rb_histogram *h) {
 }
 
 static size_t adder_bytes(const rb_histogram *h) {
-    return h->bins.row_ptr ? 0 : rb_dense_batch_bytes(&h->bins);
+    return h->bins.row_ptr ? 0 : rb_dense_batch_bytes(h);
 }
 
 static size_t wanted_bytes(const rb_histogram *h) {
@@ -44,7 +44,7 @@ static rb_wanted list_wanted(const rb_histogram *h, int32_t *room) {
     return (rb_wanted){room, count};
 }
 
-// In rows. The dense loop clears and reads a table of its own for each node.
+// In rows. The dense loop brings a node's whole table into the cache.
 static int64_t node_cost(const rb_histogram *h) {
     return 1 + (h->bins.row_ptr ? 0 : h->bins.slots / rb_mean_row_length(&h->bins));
 }

@@ -15,24 +15,29 @@ typedef struct rb_wanted {
 typedef void rb_run_adder(const rb_histogram *h, rb_wanted wanted, rb_node_run run, rb_sum *sums,
                           void *workspace, rb_watch *watch);
 
-// Two channels of one slot, each above a few bits that count rows.
-typedef rb_sum rb_cell __attribute__((vector_size(16)));
+// Two channels of one slot.
+typedef rb_sum rb_cell __attribute__((vector_size(16), aligned(8), may_alias));
 
-enum { RB_BATCH_ROWS = 2048, RB_STRIP_BYTES = 32 };
+enum { RB_BATCH_ROWS = 2048, RB_TILE_FEATURES = 4, RB_STRIP_TILES = 8 };
 
 // The dense loop's workspace.
 typedef struct rb_dense_batch {
     rb_cell addends[RB_BATCH_ROWS];
-    uint8_t strips[RB_BATCH_ROWS][RB_STRIP_BYTES]; // some of each row's bin ids
-    int32_t rows[2 * RB_BATCH_ROWS];               // then those that come next
+    // Each tile's bin ids, 16 bits apiece. The padding keeps the tiles in different cache sets.
+    uint64_t ids[RB_STRIP_TILES][RB_BATCH_ROWS + 8];
+    int32_t rows[2 * RB_BATCH_ROWS]; // then those that come next
     float values[RB_BATCH_ROWS][2];
     rb_cell table[];
 } rb_dense_batch;
 
-// With room for any bin id past any feature's first slot, the inner loop needs no check.
-static inline size_t rb_dense_batch_bytes(const rb_row_wise *bins) {
-    int64_t cells = rb_round_up(bins->slots, 4) + (1 << 8 * bins->value_bytes);
-    return sizeof(rb_dense_batch) + cells * sizeof(rb_cell);
+// Sums of two channels and no counts are cells already, and need no table beside them.
+static inline bool rb_sums_are_cells(const rb_histogram *h) {
+    return h->channels == 2 && h->width == 2;
+}
+
+static inline size_t rb_dense_batch_bytes(const rb_histogram *h) {
+    const int64_t cells = rb_sums_are_cells(h) ? 0 : h->bins.slots;
+    return rb_round_up((int64_t)(sizeof(rb_dense_batch) + cells * sizeof(rb_cell)), 64);
 }
 
 RB_DECLARE_PER_ISA(rb_run_adder, rb_add_dense_run);

@@ -10,11 +10,9 @@ enum {
     WATCHED_ADDS = 1 << 18,
 };
 
-typedef rb_sum pair __attribute__((vector_size(16), aligned(8)));
-
 RB_INLINE void add_cell(rb_sum *restrict cell, const rb_sum *restrict addends, int width) {
     for (int channel = 0; channel + 1 < width; channel += 2) {
-        *(pair *)(cell + channel) += *(const pair *)(addends + channel);
+        *(rb_cell *)(cell + channel) += *(const rb_cell *)(addends + channel);
     }
     if (width % 2 == 1) {
         cell[width - 1] += addends[width - 1];
