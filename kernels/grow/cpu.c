@@ -1,4 +1,4 @@
-// Sharing out the steps of a round. The loops over rows are in cpu_rows.c.
+// Sharing out the steps of a round. The loops over rows have files of their own.
 #include "kernels/grow/cpu.h"
 
 #include "kernels/grow/harvest.h"

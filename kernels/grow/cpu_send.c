@@ -1,0 +1,107 @@
+// Sending an opened bud's rows to its children. A tile is sorted aside, and then takes its places.
+#include "kernels/grow/round.h"
+
+enum { TASK_TILES = 2, ROWS_AHEAD = 48, BLOCK_ROWS = 16 };
+
+// The left rows from the start, and the right ones from the middle.
+typedef struct sorted_tile {
+    int32_t rows[2 * RB_TILE_ROWS];
+} sorted_tile;
+
+// The row is written to both sides, and only one moves on, so nothing branches.
+RB_INLINE void sort_row(sorted_tile *sorted, int64_t i, int32_t row, bool goes_left, int64_t *left) {
+    sorted->rows[*left] = sorted->rows[RB_TILE_ROWS + i - *left] = row;
+    *left += goes_left;
+}
+
+// A column of 8-bit ids, as most are: a table answers for any kind of split.
+static int64_t sort_by_bytes(const uint8_t *column, rb_tile tile, sorted_tile *sorted) {
+    bool goes_left[UINT8_MAX + 1] = {false};
+    memset(goes_left, true, rb_min(tile.route.threshold + 1, sizeof goes_left));
+    for (int64_t i = 0; i < tile.route.width; i++) {
+        goes_left[(uint8_t)tile.route.left_bins[i]] = true;
+    }
+    int64_t left = 0;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < tile.count; i++) {
+        sort_row(sorted, i, tile.rows[i], goes_left[column[tile.rows[i]]], &left);
+    }
+    return left;
+}
+
+// Any other dense bins, by feature or by row. `stride` is in ids.
+RB_INLINE int64_t sort_by_ids(const char *ids, int value_bytes, int64_t stride, rb_tile tile,
+                              sorted_tile *sorted) {
+    int64_t left = 0;
+    for (int64_t i = 0; i < tile.count; i++) {
+        __builtin_prefetch(ids +
+                           tile.rows[rb_min(i + ROWS_AHEAD, tile.count - 1)] * stride * value_bytes);
+        const int32_t bin = (int32_t)rb_load_bits(ids, value_bytes, tile.rows[i] * stride);
+        sort_row(sorted, i, tile.rows[i], rb_goes_left(tile.route, bin), &left);
+    }
+    return left;
+}
+
+// Sparse rows are bisected a block at a time, in step, so that no search waits for its own loads
+// and all end together.
+RB_INLINE int64_t sort_by_search(rb_row_wise bins, int value_bytes, rb_tile tile,
+                                 sorted_tile *sorted) {
+    const int64_t first_slot = bins.feature_offsets[tile.feature];
+    int64_t left = 0;
+    bins.value_bytes = value_bytes;
+    for (int64_t first = 0; first < tile.count; first += BLOCK_ROWS) {
+        const int count = (int)rb_min(BLOCK_ROWS, tile.count - first);
+        rb_range rests[BLOCK_ROWS];
+        int64_t longest = 0;
+        for (int i = 0; i < count; i++) {
+            rests[i] = rb_row_span(&bins, tile.rows[first + i]);
+            longest = rb_max(longest, rests[i].end - rests[i].begin);
+        }
+        for (int64_t step = longest ? (int64_t)1 << (63 - __builtin_clzll(longest)) : 0; step > 0;
+             step /= 2) {
+            for (int i = 0; i < count; i++) {
+                const int64_t next = rb_min(rests[i].begin + step, rests[i].end);
+                const bool is_below = rb_stored_value(&bins, rb_max(next - 1, 0)) < first_slot;
+                rests[i].begin += (next - rests[i].begin) & -(int64_t)is_below;
+            }
+        }
+        for (int i = 0; i < count; i++) {
+            const int32_t bin = rb_leading_bin(&bins, rests[i], tile.feature);
+            sort_row(sorted, first + i, tile.rows[first + i], rb_goes_left(tile.route, bin), &left);
+        }
+    }
+    return left;
+}
+
+// Gives how many go left.
+static int64_t sort_tile(const rb_growth *g, rb_tile tile, sorted_tile *sorted) {
+    const rb_row_wise *bins = &g->histogram.bins;
+    if (bins->row_ptr) {
+        return bins->value_bytes == 1   ? sort_by_search(*bins, 1, tile, sorted)
+               : bins->value_bytes == 2 ? sort_by_search(*bins, 2, tile, sorted)
+                                        : sort_by_search(*bins, 4, tile, sorted);
+    }
+    const int64_t stride = g->columns ? 1 : bins->features;
+    const char *ids = (const char *)(g->columns ? g->columns : bins->values) +
+                      tile.feature * (g->columns ? bins->rows : 1) * bins->value_bytes;
+    return bins->value_bytes == 2 ? sort_by_ids(ids, 2, stride, tile, sorted)
+           : stride == 1          ? sort_by_bytes((const uint8_t *)ids, tile, sorted)
+                                  : sort_by_ids(ids, 1, stride, tile, sorted);
+}
+
+static void send_tiles(void *g, int64_t begin, int64_t end, int worker) {
+    sorted_tile sorted;
+    for (int64_t number = begin; number < end; number++) {
+        const rb_tile tile = rb_tile_at(g, number);
+        const int64_t left = sort_tile(g, tile, &sorted), right = tile.count - left;
+        memcpy(tile.start + __atomic_fetch_add(tile.sent_left, left, __ATOMIC_RELAXED), sorted.rows,
+               left * sizeof(int32_t));
+        memcpy(tile.end - __atomic_add_fetch(tile.sent_right, right, __ATOMIC_RELAXED),
+               sorted.rows + RB_TILE_ROWS, right * sizeof(int32_t));
+    }
+}
+
+rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings) {
+    return rb_parallel(call, g->tile_starts[g->progress->openings], TASK_TILES, send_tiles,
+                       (void *)g);
+}
