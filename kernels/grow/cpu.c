@@ -3,7 +3,6 @@
 
 #include "kernels/grow/harvest.h"
 #include "kernels/grow/order.h"
-#include "kernels/grow/round.h"
 
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
     rb_plant(g);
@@ -29,13 +28,24 @@ rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds
     return ROWBIN_OK;
 }
 
-static void clear_features(void *growth, int64_t begin, int64_t end, int worker) {
-    const rb_growth *g = growth;
-    for (rb_item item = rb_item_at(g, begin); begin < end; begin++, rb_next_item(g, &item)) {
-        if (rb_is_usable(g, item.opening, item.feature)) {
-            rb_clear_feature(g, item.opening, item.feature, 0, 1);
+// Short gaps between usable features are cleared too, which is quicker than stopping for them.
+RB_INLINE void clear_block(const rb_growth *g, const rb_opening *opening,
+                           const rb_feature_block *block, int worker) {
+    enum { SHORT_GAP = 256 };
+    for (int i = 0; i < block->count;) {
+        rb_range sums = rb_sums_of(g, block->usable[i]);
+        while (++i < block->count && rb_sums_of(g, block->usable[i]).begin - sums.end < SHORT_GAP) {
+            sums.end = rb_sums_of(g, block->usable[i]).end;
+        }
+        for (int larger = 0; larger < rb_build_count(opening); larger++) {
+            memset(rb_table_at(g, opening->tables[larger]) + sums.begin, 0,
+                   (sums.end - sums.begin) * sizeof(rb_sum));
         }
     }
+}
+
+static void clear_features(void *g, int64_t begin, int64_t end, int worker) {
+    rb_for_each_block(g, (rb_range){begin, end}, worker, clear_block);
 }
 
 rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings) {
@@ -43,13 +53,26 @@ rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t opening
                        32 * rb_features_per_task(&g->splitter), clear_features, (void *)g);
 }
 
+static rb_bid best_bid(const rb_growth *g, int32_t child) {
+    const int64_t features = g->splitter.features;
+    const rb_offer *offers = rb_offers_of(g, child);
+    rb_bid best = {-INFINITY, -1};
+    rb_feature_block block = {0};
+    for (int64_t first = 0; first < features; first = block.features.end) {
+        rb_list_usable(g->usable + child * features, (rb_range){first, features}, &block);
+        for (int i = 0; i < block.count; i++) {
+            best = rb_higher_bid(best, (rb_bid){offers[block.usable[i]].gain, block.usable[i]});
+        }
+    }
+    return best;
+}
+
 static void accept_bids(void *growth, int64_t begin, int64_t end, int worker) {
     const rb_growth *g = growth;
     for (int64_t i = begin; i < end; i++) {
         const int32_t child = rb_searched_child(g, &g->openings[i / 2], (int)(i % 2));
         if (child >= 0) {
-            rb_accept_bid(g, &g->openings[i / 2], child,
-                          rb_best_bid(rb_offers_of(g, child), g->splitter.features, 0, 1),
+            rb_accept_bid(g, &g->openings[i / 2], child, best_bid(g, child),
                           rb_searcher(g->searchers, worker));
         }
     }

@@ -1,21 +1,48 @@
 // Tasks whose items are the features of each opening in turn, and whose job is an rb_growth.
 #pragma once
 
-#include "kernels/grow/growth.h"
+#include "kernels/grow/round.h"
 #include "kernels/splits/cpu.h"
 
-typedef struct rb_item {
-    const rb_opening *opening;
-    int64_t feature;
-} rb_item;
+// Some neighbouring features, with the usable ones listed. Deep in a tree on sparse bins few are,
+// and a list spares a hard guess at each.
+typedef struct rb_feature_block {
+    rb_range features;
+    int count;
+    int32_t usable[256];
+} rb_feature_block;
 
-static inline rb_item rb_item_at(const rb_growth *g, int64_t number) {
-    return (rb_item){g->openings + number / g->splitter.features, number % g->splitter.features};
+// Takes as many of the features as a block holds.
+static inline void rb_list_usable(const uint8_t *flags, rb_range features,
+                                  rb_feature_block *block) {
+    const int64_t end = rb_min(features.end, features.begin + (int64_t)RB_COUNT(block->usable));
+    int count = 0;
+#pragma GCC unroll 4
+    for (int64_t feature = features.begin; feature < end; feature++) {
+        block->usable[count] = (int32_t)feature;
+        count += flags[feature] != 0;
+    }
+    block->features = (rb_range){features.begin, end};
+    block->count = count;
 }
 
-static inline void rb_next_item(const rb_growth *g, rb_item *item) {
-    if (++item->feature == g->splitter.features) {
-        *item = (rb_item){item->opening + 1, 0};
+typedef void rb_block_handler(const rb_growth *g, const rb_opening *opening,
+                              const rb_feature_block *block, int worker);
+
+// Passes over openings that are not searched.
+RB_INLINE void rb_for_each_block(const rb_growth *g, rb_range items, int worker,
+                                 rb_block_handler *handle) {
+    const int64_t features = g->splitter.features;
+    for (int64_t i = items.begin / features; i * features < items.end; i++) {
+        const rb_opening *opening = &g->openings[i];
+        const uint8_t *flags = opening->bud < 0 ? g->mask : g->usable + opening->bud * features;
+        rb_range rest = {rb_max(items.begin - i * features, 0),
+                         rb_min(items.end - i * features, features)};
+        for (rb_feature_block block = {0}; opening->is_searched && rest.begin < rest.end;
+             rest.begin = block.features.end) {
+            rb_list_usable(flags, rest, &block);
+            handle(g, opening, &block, worker);
+        }
     }
 }
 

@@ -31,7 +31,7 @@ static void read_lists(void *growth, int64_t begin, int64_t end, int worker) {
 
 // A block's rows go down together, so that none waits for its own last step.
 RB_INLINE void walk_block(const rb_growth *g, rb_row_wise bins, int64_t first, int count) {
-    int32_t *places = places_of(g) + first, moving[BLOCK_ROWS];
+    int32_t *places = places_of(g) + first, moving[BLOCK_ROWS] = {0};
     int active = 0;
     for (int i = 0; i < count; i++) {
         moving[active] = i;
@@ -84,5 +84,6 @@ rowbin_status rb_place_rows(rb_call *call, const rb_growth *g) {
     RB_TRY(walks ? rb_parallel(call, rows, TASK_ROWS, start_at_top, (void *)g) : ROWBIN_OK);
     RB_TRY(rb_parallel(call, g->rows.length, TASK_ROWS, read_lists, (void *)g));
     RB_TRY(walks ? rb_parallel(call, rows, TASK_ROWS / 8, walk_tree, (void *)g) : ROWBIN_OK);
-    return rb_parallel(call, rows, rb_ceil_div(TASK_ROWS, g->channels.outputs), place_rows, (void *)g);
+    return rb_parallel(call, rows, rb_ceil_div(TASK_ROWS, g->channels.outputs), place_rows,
+                       (void *)g);
 }

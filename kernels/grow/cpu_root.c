@@ -12,7 +12,8 @@ RB_INLINE bool pack_pairs(const float *gradients, const float *hessians, int64_t
     int bad = 0;
     for (int64_t row = begin; row < end; row++) {
         const float gradient = gradients[row], hessian = hessians ? hessians[row] : 1;
-        bad |= !rb_is_finite(gradient) | !rb_is_finite(hessian) | (hessian < 0);
+        bad |= !rb_is_finite(gradient);
+        bad |= !rb_is_finite(hessian) || hessian < 0;
         values[2 * row] = gradient;
         values[2 * row + 1] = hessian;
     }

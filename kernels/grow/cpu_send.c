@@ -9,7 +9,8 @@ typedef struct sorted_tile {
 } sorted_tile;
 
 // The row is written to both sides, and only one moves on, so nothing branches.
-RB_INLINE void sort_row(sorted_tile *sorted, int64_t i, int32_t row, bool goes_left, int64_t *left) {
+RB_INLINE void sort_row(sorted_tile *sorted, int64_t i, int32_t row, bool goes_left,
+                        int64_t *left) {
     sorted->rows[*left] = sorted->rows[RB_TILE_ROWS + i - *left] = row;
     *left += goes_left;
 }
@@ -34,8 +35,8 @@ RB_INLINE int64_t sort_by_ids(const char *ids, int value_bytes, int64_t stride, 
                               sorted_tile *sorted) {
     int64_t left = 0;
     for (int64_t i = 0; i < tile.count; i++) {
-        __builtin_prefetch(ids +
-                           tile.rows[rb_min(i + ROWS_AHEAD, tile.count - 1)] * stride * value_bytes);
+        __builtin_prefetch(ids + tile.rows[rb_min(i + ROWS_AHEAD, tile.count - 1)] * stride *
+                                     value_bytes);
         const int32_t bin = (int32_t)rb_load_bits(ids, value_bytes, tile.rows[i] * stride);
         sort_row(sorted, i, tile.rows[i], rb_goes_left(tile.route, bin), &left);
     }

@@ -1,6 +1,7 @@
 // Dense bins. The limits are the first-level cache and its ports. So two channels share a cell,
-// which one vector add updates; a batch of rows is walked a tile of four features at a time, so that
-// few cells are live; and a row's bin ids for a tile are first packed into a word, which is one load.
+// which one vector add updates; a batch of rows is walked a tile of four features at a time, so
+// that few cells are live; and a row's bin ids for a tile are first packed into a word, which is
+// one load.
 #include "kernels/histogram/cpu.h"
 
 #ifdef __AVX2__
@@ -98,8 +99,8 @@ static void read_values(const pass *p, int64_t count) {
     rb_dense_batch *batch = p->batch;
     memset(batch->addends + count, 0, (rb_round_up(count, GROUP_ROWS) - count) * sizeof(rb_cell));
     gather_values(p, count, batch);
-    const bool all_good = p->cells == batch->table ? round_values(p, true, count, batch)
-                                                   : round_values(p, false, count, batch);
+    const bool all_good = rb_sums_are_cells(p->histogram) ? round_values(p, false, count, batch)
+                                                          : round_values(p, true, count, batch);
     for (int64_t i = 0; !all_good && i < count; i++) {
         for (int c = 0; c < 2; c++) {
             rb_check_value(p->histogram, p->scales[c], batch->rows[i], batch->values[i][c]);
@@ -155,11 +156,12 @@ RB_INLINE void pack_group(const strip *s, int value_bytes, const char *rows[GROU
 #pragma GCC unroll 4
         for (int r = 0; r < GROUP_ROWS; r++) {
             const void *from = rows[r] + (int64_t)(s->features[0] + first) * value_bytes;
-            const __m256i ids = _mm256_min_epu16(
-                value_bytes == 1 ? _mm256_cvtepu8_epi16(_mm_loadu_si128(from))
-                                 : _mm256_loadu_si256(from),
-                last_bins);
-            words[r] = value_bytes == 1 ? _mm256_slli_epi16(ids, __builtin_ctz(sizeof(rb_cell))) : ids;
+            const __m256i ids =
+                _mm256_min_epu16(value_bytes == 1 ? _mm256_cvtepu8_epi16(_mm_loadu_si128(from))
+                                                  : _mm256_loadu_si256(from),
+                                 last_bins);
+            words[r] =
+                value_bytes == 1 ? _mm256_slli_epi16(ids, __builtin_ctz(sizeof(rb_cell))) : ids;
         }
 #pragma GCC unroll 2
         for (int odd = 0; odd < 2; odd++) { // a transposition, from rows to tiles
@@ -168,7 +170,8 @@ RB_INLINE void pack_group(const strip *s, int value_bytes, const char *rows[GROU
             const __m256i b = odd ? _mm256_unpackhi_epi64(words[2], words[3])
                                   : _mm256_unpacklo_epi64(words[2], words[3]);
             const int tile = first / RB_TILE_FEATURES + odd;
-            _mm256_storeu_si256((void *)&batch->ids[tile][i], _mm256_permute2x128_si256(a, b, 0x20));
+            _mm256_storeu_si256((void *)&batch->ids[tile][i],
+                                _mm256_permute2x128_si256(a, b, 0x20));
             _mm256_storeu_si256((void *)&batch->ids[tile + 2][i],
                                 _mm256_permute2x128_si256(a, b, 0x31));
         }
@@ -177,7 +180,8 @@ RB_INLINE void pack_group(const strip *s, int value_bytes, const char *rows[GROU
     for (int r = 0; r < GROUP_ROWS; r++) {
         uint16_t ids[STRIP_FEATURES];
         for (int f = 0; f < STRIP_FEATURES; f++) {
-            const uint16_t id = (uint16_t)rb_load_bits(rows[r], value_bytes, s->features[0] + (int64_t)f);
+            const uint16_t id =
+                (uint16_t)rb_load_bits(rows[r], value_bytes, s->features[0] + (int64_t)f);
             ids[f] = (id < s->last_bins[f] ? id : s->last_bins[f]) * id_factor(value_bytes);
         }
         for (int tile = 0; tile < RB_STRIP_TILES; tile++) {
@@ -239,7 +243,8 @@ static upcoming upcoming_after(const pass *p, int64_t first, int tiles, int64_t 
                       .values = rb_matrix_column(h->values, p->scales[0].channel).data,
                       .row_bytes = h->bins.features * bytes,
                       .last_id = (high - low) * bytes,
-                      .value_row_bytes = is_last ? h->values.row_stride * (int64_t)sizeof(float) : 0,
+                      .value_row_bytes =
+                          is_last ? h->values.row_stride * (int64_t)sizeof(float) : 0,
                       .step = are_close ? 0 : 256 * GROUP_ROWS / tiles};
 }
 
@@ -268,7 +273,8 @@ RB_INLINE void add_tile(const strip *s, int value_bytes, int tile, int features,
             const uint64_t word = ids[group + r];
 #pragma GCC unroll 4
             for (int f = 0; f < features; f++) {
-                uint64_t offset = (uint16_t)(word >> 16 * f) * (sizeof(rb_cell) / id_factor(value_bytes));
+                uint64_t offset =
+                    (uint16_t)(word >> 16 * f) * (sizeof(rb_cell) / id_factor(value_bytes));
                 const rb_cell sum = *(const rb_cell *)(cells[f] + offset) + addend;
                 __asm__("" : "+r"(offset)); // or the compiler spends an add on sharing the address
                 *(rb_cell *)(cells[f] + offset) = sum;
@@ -351,7 +357,8 @@ static void add_through_table(const pass *p, rb_wanted wanted, int64_t begin, in
 static pass new_pass(const rb_histogram *h, rb_wanted wanted, int first, rb_cell *cells,
                      rb_dense_batch *batch) {
     return (pass){h,
-                  rb_is_worth_picking(h, wanted.count) ? wanted : (rb_wanted){NULL, h->bins.features},
+                  rb_is_worth_picking(h, wanted.count) ? wanted
+                                                       : (rb_wanted){NULL, h->bins.features},
                   {rb_scale_of(h, first), rb_scale_of(h, (int)rb_min(first + 1, h->channels - 1))},
                   cells,
                   batch};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/device/isa.h"
+#include "kernels/histogram/quantum.h"
 #include "kernels/splits/splits.h"
 
 // Enough to repay waking a thread.
@@ -13,5 +14,13 @@ static inline int64_t rb_features_per_task(const rb_splitter *splitter) {
 // Gives what rb_search_feature does.
 typedef rb_offer rb_searching(const rb_search *search, void *memory);
 RB_DECLARE_PER_ISA(rb_searching, rb_search_on_cpu);
+
+// The same, if it suits: with a compact table, and few enough rows for every sum to be below 2^51.
+RB_DECLARE_PER_ISA(rb_searching, rb_search_quanta);
+
+static inline bool rb_suits_quanta(const rb_search *s) {
+    return s->bins.quanta && s->channels.outputs == 1 && !s->kind.is_categorical &&
+           s->rows < 1 << (51 - RB_MOST_QUANTUM_BITS);
+}
 
 RB_DECLARE_PER_ISA(rb_task, rb_make_offers); // the job is an rb_splitting
