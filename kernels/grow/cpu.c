@@ -2,7 +2,7 @@
 #include "kernels/grow/cpu.h"
 
 #include "kernels/grow/harvest.h"
-#include "kernels/grow/order.h"
+#include "kernels/grow/level.h"
 
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
     rb_plant(g);
@@ -10,21 +10,14 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
 }
 
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
-    const rb_progress *progress = g->progress;
-    for (int32_t bud = rb_first_new_bud(progress); progress->goes_by_level && bud < progress->buds;
-         bud++) {
-        rb_judge_reach(g, g->keys, bud);
+    if (!rb_choose_level(g)) {
+        rb_choose(g, g->heap, g->guesses);
     }
-    rb_choose(g, g->heap, g->guesses);
     return ROWBIN_OK;
 }
 
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
-    for (int32_t i = 0; i < g->progress->openings; i++) {
-        rb_bear_children(g, i);
-        rb_list_builds(g, i);
-    }
-    rb_join_builds(g, builds);
+    rb_bear_all_children(g, builds);
     return ROWBIN_OK;
 }
 
@@ -72,7 +65,7 @@ static void accept_bids(void *growth, int64_t begin, int64_t end, int worker) {
     for (int64_t i = begin; i < end; i++) {
         const int32_t child = rb_searched_child(g, &g->openings[i / 2], (int)(i % 2));
         if (child >= 0) {
-            rb_accept_bid(g, &g->openings[i / 2], child, best_bid(g, child),
+            rb_accept_bid(g, &g->openings[i / 2], child, best_bid(g, child), rb_alone(),
                           rb_searcher(g->searchers, worker));
         }
     }
@@ -93,5 +86,6 @@ static void write_entries(void *g, int64_t begin, int64_t end, int worker) {
 }
 
 rowbin_status rb_write_tree(rb_call *call, const rb_growth *g) {
+    rb_extend_tree(g, g->progress, g->heap);
     return rb_parallel(call, g->num_leaves, 1 << 12, write_entries, (void *)g);
 }

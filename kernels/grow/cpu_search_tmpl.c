@@ -26,9 +26,9 @@ RB_INLINE void try_block(const rb_growth *g, const rb_opening *opening,
     for (int i = 0; i < block->count; i++) {
         const int64_t feature = block->usable[i];
         if (rb_fills_omitted(g)) {
-            rb_fill_feature(g, opening, feature);
+            rb_fill_feature(g, opening, feature, rb_alone());
         }
-        rb_finish_feature(g, opening, feature, 0, 1);
+        rb_finish_feature(g, opening, feature, rb_alone());
         for (int side = 0; side < 2; side++) {
             if (children[side] >= 0) {
                 try_feature(g, opening, children[side], feature, rb_searcher(g->searchers, worker));

@@ -1,17 +1,51 @@
 // Sending an opened bud's rows to its children. A tile is sorted aside, and then takes its places.
 #include "kernels/grow/round.h"
 
-enum { TASK_TILES = 2, ROWS_AHEAD = 48, BLOCK_ROWS = 16 };
+enum { TILE_ROWS = 4096, TASK_TILES = 2, ROWS_AHEAD = 48, BLOCK_ROWS = 16 };
+
+// For each opening, how many tiles those before it have.
+size_t rb_routing_bytes(const rb_growth *g) { return g->room.openings * sizeof(int32_t); }
+
+// Some of an opened bud's rows. They go to the same stretch of the other list: the left ones from
+// its start and the right ones from its end, in whatever order the tiles come. Sums do not depend
+// on it.
+typedef struct rb_tile {
+    const int32_t *rows;
+    int32_t count;
+    int32_t feature;
+    rb_route route;
+    int32_t *start, *end; // of that stretch
+    rb_sum *sent_left, *sent_right;
+} rb_tile;
+
+static rb_tile tile_at(const rb_growth *g, int64_t number) {
+    const int32_t *tile_starts = g->routing;
+    int32_t i = 0;
+    for (int32_t count = g->progress->openings; count > 1; count -= count / 2) {
+        i += tile_starts[i + count / 2] <= number ? count / 2 : 0;
+    }
+    const rb_bud *bud = &g->buds[g->openings[i].bud];
+    const int64_t first = (number - tile_starts[i]) * TILE_ROWS;
+    int32_t *start = g->lists + (bud->depth + 1) % 2 * g->rows.length + bud->begin;
+    return (rb_tile){g->lists + rb_list_start(g, bud) + first,
+                     (int32_t)rb_min(TILE_ROWS, bud->count - first),
+                     bud->feature,
+                     {bud->threshold, rb_left_bins_of(g, g->openings[i].bud), bud->listed, 1},
+                     start,
+                     start + bud->count,
+                     g->sent + i,
+                     g->sent + g->room.openings + i};
+}
 
 // The left rows from the start, and the right ones from the middle.
 typedef struct sorted_tile {
-    int32_t rows[2 * RB_TILE_ROWS];
+    int32_t rows[2 * TILE_ROWS];
 } sorted_tile;
 
 // The row is written to both sides, and only one moves on, so nothing branches.
 RB_INLINE void sort_row(sorted_tile *sorted, int64_t i, int32_t row, bool goes_left,
                         int64_t *left) {
-    sorted->rows[*left] = sorted->rows[RB_TILE_ROWS + i - *left] = row;
+    sorted->rows[*left] = sorted->rows[TILE_ROWS + i - *left] = row;
     *left += goes_left;
 }
 
@@ -93,16 +127,20 @@ static int64_t sort_tile(const rb_growth *g, rb_tile tile, sorted_tile *sorted) 
 static void send_tiles(void *g, int64_t begin, int64_t end, int worker) {
     sorted_tile sorted;
     for (int64_t number = begin; number < end; number++) {
-        const rb_tile tile = rb_tile_at(g, number);
+        const rb_tile tile = tile_at(g, number);
         const int64_t left = sort_tile(g, tile, &sorted), right = tile.count - left;
         memcpy(tile.start + __atomic_fetch_add(tile.sent_left, left, __ATOMIC_RELAXED), sorted.rows,
                left * sizeof(int32_t));
         memcpy(tile.end - __atomic_add_fetch(tile.sent_right, right, __ATOMIC_RELAXED),
-               sorted.rows + RB_TILE_ROWS, right * sizeof(int32_t));
+               sorted.rows + TILE_ROWS, right * sizeof(int32_t));
     }
 }
 
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings) {
-    return rb_parallel(call, g->tile_starts[g->progress->openings], TASK_TILES, send_tiles,
-                       (void *)g);
+    int32_t *tile_starts = g->routing, tiles = 0;
+    for (int32_t i = 0; i < g->progress->openings; i++) {
+        tile_starts[i] = tiles;
+        tiles += (int32_t)rb_ceil_div(g->buds[g->openings[i].bud].count, TILE_ROWS);
+    }
+    return rb_parallel(call, tiles, TASK_TILES, send_tiles, (void *)g);
 }

@@ -1,9 +1,13 @@
 // The steps of growing that visit rows.
-#include "kernels/device/launch.cuh"
+#include "kernels/grow/cuda.cuh"
 #include "kernels/grow/harvest.h"
 #include "kernels/grow/round.h"
 
 namespace {
+
+constexpr int AT_ONCE = 4; // loads that a thread has under way
+constexpr int ROOT_THREADS = 256;
+static_assert(ROOT_THREADS >= ROWBIN_MAX_CHANNELS);
 
 __global__ void pack_gradients(const __grid_constant__ rb_growth g) {
     for (int64_t feature = grid_thread(); feature < g.splitter.features; feature += grid_stride()) {
@@ -14,86 +18,191 @@ __global__ void pack_gradients(const __grid_constant__ rb_growth g) {
     }
 }
 
-__global__ void list_root(const __grid_constant__ rb_growth g) {
+// The block's size is a multiple of the channels, so that each thread keeps to one.
+template <class Bud> __global__ void list_root(const __grid_constant__ rb_growth g) {
+    __shared__ rb_sum sums[ROOT_THREADS];
+    const rb_histogram &h = g.histogram;
+    const rb_scale scale = rb_scale_of(&h, threadIdx.x % h.channels);
+    const int64_t step = grid_stride() / h.channels;
     if (grid_thread() == 0) {
         rb_count_root(&g);
     }
-    for (int64_t position = grid_thread(); position < g.rows.length; position += grid_stride()) {
-        rb_list_row(&g, position);
-    }
-    for (int channel = 0; channel < g.histogram.channels; channel++) {
-        const rb_scale scale = rb_scale_of(&g.histogram, channel);
-        rb_sum sum = 0;
-        for (int64_t position = grid_thread(); position < g.rows.length;
-             position += grid_stride()) {
-            sum += rb_root_addend(&g, scale, position);
-        }
-        for (int gap = WARP / 2; gap > 0; gap /= 2) {
-            sum += __shfl_xor_sync(ALL_LANES, sum, gap);
-        }
-        if (lane_id() == 0 && sum != 0) {
-            atomicAdd(g.root + channel, sum);
-        }
-    }
-}
-
-constexpr int SENDERS = 512, SENDER_WARPS = SENDERS / WARP, TURNS = RB_TILE_ROWS / SENDERS;
-
-// A block takes a tile, and each of its warps a stretch of that. One atomic add a side claims the
-// tile's places, so its rows stay together and in order.
-__global__ void __launch_bounds__(SENDERS) send_rows(const __grid_constant__ rb_growth g) {
-    __shared__ int32_t lefts_of_warp[SENDER_WARPS], *targets[2];
-    const int warp = threadIdx.x / WARP, first = warp * WARP * TURNS + lane_id();
-    for (int32_t number = blockIdx.x; number < g.tile_starts[g.progress->openings];
-         number += gridDim.x) {
-        const rb_tile tile = rb_tile_at(&g, number);
-        int32_t rows[TURNS], bins[TURNS], lefts = 0;
-        unsigned votes[TURNS];
+    rb_sum sum = 0;
+    for (int64_t first = grid_thread() / h.channels; first < g.rows.length;
+         first += AT_ONCE * step) {
+        int64_t rows[AT_ONCE];
+        float values[AT_ONCE];
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++) {
-            rows[turn] = first + turn * WARP < tile.count ? tile.rows[first + turn * WARP] : -1;
+        for (int i = 0; i < AT_ONCE; i++) {
+            rows[i] = rb_row_at(g.rows, rb_min(first + i * step, g.rows.length - 1), h.bins.rows,
+                                h.fault);
+            values[i] = g.values[rows[i] * h.channels + scale.channel];
         }
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++) {
-            bins[turn] =
-                rows[turn] >= 0 ? rb_bin_of(&g.histogram.bins, rows[turn], tile.feature) : -1;
-        }
-#pragma unroll
-        for (int turn = 0; turn < TURNS; turn++) {
-            votes[turn] = __ballot_sync(ALL_LANES, rb_goes_left(tile.route, bins[turn]));
-            lefts += __popc(votes[turn]);
-        }
-        __syncthreads();
-        if (lane_id() == 0) {
-            lefts_of_warp[warp] = lefts;
-        }
-        __syncthreads();
-        int32_t before = 0, all = 0;
-        for (int other = 0; other < SENDER_WARPS; other++) {
-            before += other < warp ? lefts_of_warp[other] : 0;
-            all += lefts_of_warp[other];
-        }
-        if (threadIdx.x == 0) {
-            targets[0] = tile.start + atomicAdd(tile.sent_left, all);
-        } else if (threadIdx.x == WARP) {
-            targets[1] =
-                tile.end - atomicAdd(tile.sent_right, tile.count - all) - (tile.count - all);
-        }
-        __syncthreads();
-#pragma unroll
-        for (int turn = 0; turn < TURNS; turn++) {
-            const int32_t earlier = before + __popc(votes[turn] & ((1U << lane_id()) - 1));
-            if (votes[turn] >> lane_id() & 1) {
-                targets[0][earlier] = rows[turn];
-            } else if (rows[turn] >= 0) {
-                targets[1][first + turn * WARP - earlier] = rows[turn];
+        for (int i = 0; i < AT_ONCE; i++) {
+            if (const int64_t position = first + i * step; position < g.rows.length) {
+                rb_check_value(&h, scale, rows[i], values[i]);
+                sum += rb_in_quanta(scale, values[i]);
+                if (scale.channel == 0) {
+                    static_cast<Bud *>(Routing(g).resting)[position] = 0;
+                }
+                if (scale.channel == 0 && g.rows.data) {
+                    g.lists[position] = static_cast<int32_t>(rows[i]);
+                }
             }
-            before += __popc(votes[turn]);
+        }
+    }
+    sums[threadIdx.x] = sum;
+    __syncthreads();
+    if (threadIdx.x < h.channels) {
+        for (int other = threadIdx.x + h.channels; other < blockDim.x; other += h.channels) {
+            sum += sums[other];
+        }
+        atomicAdd(g.root + scale.channel, sum);
+    }
+}
+
+// A block counts this many of a round's buds or builds by itself. Any more are so many that
+// threads seldom meet at their counts in global memory.
+constexpr int TALLIED = 2048, THREADS = 512;
+
+__device__ void clear_tallies(unsigned *tallies, int32_t count) {
+    for (int32_t i = threadIdx.x; i < min(count, TALLIED); i += THREADS) {
+        tallies[i] = 0;
+    }
+    __syncthreads();
+}
+
+// The caller's list again, since the root's is soon written over.
+__device__ int32_t row_at(const rb_growth &g, uint32_t position) {
+    return static_cast<int32_t>(rb_row_at(g.rows, position, g.histogram.bins.rows, nullptr));
+}
+
+__device__ bool goes_left(const rb_growth &g, int32_t bud, Fork fork, int32_t bin) {
+    if (fork.left_bin != Fork::SEVERAL) {
+        return rb_goes_left({fork.threshold, &fork.left_bin, 1, 1}, bin);
+    }
+    const int32_t *left_bins = rb_left_bins_of(&g, bud); // which ascend
+    for (int32_t count = g.buds[bud].listed; count > 1; count -= count / 2) {
+        left_bins += left_bins[count / 2] <= bin ? count / 2 : 0;
+    }
+    return rb_goes_left({fork.threshold, left_bins, 1, 1}, bin);
+}
+
+// Moves the rows of opened buds to their children, and counts them. Most bins are BYTE_COLUMNS, and
+// with that known their loads go out together.
+template <class Bud, bool BYTE_COLUMNS>
+__global__ void __launch_bounds__(THREADS) send_rows(const __grid_constant__ rb_growth g) {
+    __shared__ unsigned tallies[TALLIED];
+    const rb_row_wise &bins = g.histogram.bins;
+    const Routing routing(g);
+    Bud *resting = static_cast<Bud *>(routing.resting);
+    const int32_t new_buds = 2 * g.progress->openings, first_new = g.progress->buds - new_buds;
+    const uint32_t length = new_buds > 0 ? g.rows.length : 0;
+    auto sent_to = [&](int32_t i) { return g.sent + i % 2 * g.room.openings + i / 2; };
+    clear_tallies(tallies, new_buds);
+    for (uint32_t first = blockIdx.x * THREADS * AT_ONCE + threadIdx.x; first < length;
+         first += gridDim.x * THREADS * AT_ONCE) {
+        int32_t buds[AT_ONCE], found[AT_ONCE];
+        Fork forks[AT_ONCE];
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            buds[i] = first + i * THREADS < length ? resting[first + i * THREADS] : first_new;
+        }
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            forks[i] = routing.forks[buds[i]];
+        }
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            const uint32_t position = first + i * THREADS;
+            found[i] = !forks[i].children ? 0
+                       : BYTE_COLUMNS
+                           ? __ldg(static_cast<const uint8_t *>(g.columns) +
+                                   forks[i].feature * bins.rows + position)
+                           : rb_routed_bin(&g, &bins, row_at(g, position), forks[i].feature);
+        }
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            if (forks[i].children) {
+                const int32_t child =
+                    forks[i].children + !goes_left(g, buds[i], forks[i], found[i]);
+                resting[first + i * THREADS] = static_cast<Bud>(child);
+                if (child - first_new < TALLIED) {
+                    atomicAdd(&tallies[child - first_new], 1);
+                } else {
+                    atomicAdd(sent_to(child - first_new), 1);
+                }
+            }
+        }
+    }
+    __syncthreads();
+    for (int32_t i = threadIdx.x; i < min(new_buds, TALLIED); i += THREADS) {
+        if (tallies[i] > 0) {
+            atomicAdd(sent_to(i), tallies[i]);
         }
     }
 }
 
-__global__ void place_rows(const __grid_constant__ rb_growth g) {
+constexpr int LISTED_AT_ONCE = 16;
+
+// A block takes a tile of rows, and one atomic add claims a build's places for all of them. So a
+// list is nearly in order, which is all that the cache needs, and sums do not depend on it.
+template <class Bud>
+__global__ void __launch_bounds__(THREADS) list_build_rows(const __grid_constant__ rb_growth g) {
+    __shared__ unsigned tallies[TALLIED];
+    const Routing routing(g);
+    const int32_t builds = g.progress->builds,
+                  first_new = g.progress->buds - 2 * g.progress->openings;
+    const uint32_t length = builds > 0 ? g.rows.length : 0;
+    const uint32_t first =
+        (blockIdx.x * THREADS + threadIdx.x - lane_id()) * LISTED_AT_ONCE + lane_id();
+    int32_t build_of[LISTED_AT_ONCE];
+    unsigned places[LISTED_AT_ONCE];
+#pragma unroll
+    for (int i = 0; i < LISTED_AT_ONCE; i++) {
+        const uint32_t position = first + i * WARP;
+        build_of[i] = position < length
+                          ? static_cast<const Bud *>(routing.resting)[position] - first_new
+                          : -1;
+    }
+#pragma unroll
+    for (int32_t &build : build_of) {
+        build = build >= 0 ? __ldg(routing.builds + build) : -1;
+    }
+    clear_tallies(tallies, builds);
+#pragma unroll
+    for (int i = 0; i < LISTED_AT_ONCE; i++) {
+        const int32_t build = build_of[i];
+        places[i] = build < 0         ? 0
+                    : build < TALLIED ? atomicAdd(&tallies[build], 1)
+                                      : atomicAdd(&routing.ends[build], 1);
+    }
+    __syncthreads();
+    for (int32_t build = threadIdx.x; build < min(builds, TALLIED); build += THREADS) {
+        if (tallies[build] > 0) {
+            tallies[build] = atomicAdd(&routing.ends[build], tallies[build]);
+        }
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < LISTED_AT_ONCE; i++) {
+        if (const int32_t build = build_of[i]; build >= 0) {
+            g.lists[places[i] + (build < TALLIED ? tallies[build] : 0)] =
+                row_at(g, first + i * WARP);
+        }
+    }
+}
+
+// If every row was listed, each rests in its leaf or below it.
+template <class Bud> __global__ void place_resting_rows(const __grid_constant__ rb_growth g) {
+    const Routing routing(g);
+    for (int64_t row = grid_thread(); row < g.histogram.bins.rows; row += grid_stride()) {
+        rb_place_row(&g, row, routing.leaves[static_cast<const Bud *>(routing.resting)[row]]);
+    }
+}
+
+__global__ void place_all_rows(const __grid_constant__ rb_growth g) {
     for (int64_t row = grid_thread(); row < g.histogram.bins.rows; row += grid_stride()) {
         int32_t place = rb_top(&g);
         while (place >= 0) {
@@ -103,7 +212,21 @@ __global__ void place_rows(const __grid_constant__ rb_growth g) {
     }
 }
 
+// Calls `use` with a value of the type that holds a bud's number.
+template <class Use> rowbin_status with_bud_type(const rb_growth *g, Use use) {
+    return Routing::bud_bytes(*g) == 2 ? use(uint16_t{}) : use(int32_t{});
+}
+
+// No more blocks than run at once, since each ends by adding up what it has counted.
+Grid grid_of_counters(const rb_call *call, int64_t items, int threads) {
+    return {rb_clamp(rb_ceil_div(items, threads * AT_ONCE), 1,
+                     call->device->multiprocessors * (2048 / threads)),
+            threads};
+}
+
 } // namespace
+
+size_t rb_routing_bytes(const rb_growth *g) { return Routing::bytes(*g); }
 
 rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g) {
     return launch(call, pack_gradients,
@@ -111,14 +234,32 @@ rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g) {
 }
 
 rowbin_status rb_list_root(rb_call *call, const rb_growth *g) {
-    return launch(call, list_root, grid_for(call, g->rows.length / 32 + 1), *g);
+    const int channels = g->histogram.channels;
+    const Grid grid =
+        grid_of_counters(call, g->rows.length * channels, ROOT_THREADS / channels * channels);
+    return with_bud_type(
+        g, [&](auto bud) { return launch(call, list_root<decltype(bud)>, grid, *g); });
 }
 
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings) {
-    const int64_t tiles = g->rows.length / RB_TILE_ROWS + openings;
-    return launch(call, send_rows, grid_for(call, tiles * SENDERS, SENDERS), *g);
+    const bool byte_columns = g->columns && g->histogram.bins.value_bytes == 1 && !g->rows.data;
+    return with_bud_type(g, [&](auto bud) {
+        return launch(
+            call, byte_columns ? send_rows<decltype(bud), true> : send_rows<decltype(bud), false>,
+            grid_of_counters(call, g->rows.length, THREADS), *g);
+    });
+}
+
+rowbin_status rb_list_build_rows(rb_call *call, const rb_growth *g) {
+    const Grid grid = {rb_ceil_div(g->rows.length, THREADS * LISTED_AT_ONCE), THREADS};
+    return with_bud_type(
+        g, [&](auto bud) { return launch(call, list_build_rows<decltype(bud)>, grid, *g); });
 }
 
 rowbin_status rb_place_rows(rb_call *call, const rb_growth *g) {
-    return launch(call, place_rows, grid_for(call, g->histogram.bins.rows), *g);
+    const bool all_rest = !g->rows.data && g->rows.length == g->histogram.bins.rows;
+    return with_bud_type(g, [&](auto bud) {
+        return launch(call, all_rest ? place_resting_rows<decltype(bud)> : place_all_rows,
+                      grid_for(call, g->histogram.bins.rows), *g);
+    });
 }

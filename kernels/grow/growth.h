@@ -21,6 +21,7 @@ typedef struct rb_bud {
     int32_t threshold, listed; // how many left bins there are
     int32_t depth;
     int32_t table;      // that holds its histogram, or -1
+    int32_t parent;     // -1 for the root
     int32_t children;   // the left one, which the right follows; 0 until it is opened
     int32_t leaf, node; // its numbers in the tree; `node` is -1 unless it is split there
 } rb_bud;
@@ -108,8 +109,6 @@ typedef struct rb_growth {
     int32_t *leaf_buds;   // [nodes + 1]
     rb_branch *branches;  // [nodes]
     rb_opening *openings; // and for each:
-    int32_t *tile_starts; //   how many tiles of rows those before it have, and one more
-    bool *in_reach;       //   [2]: whether its children are
     rb_sum *sent;         //   [2, openings]: how many of its rows have gone left, and right
     int32_t *build_offsets, *build_tables;
     int64_t *build_shifts;
@@ -118,16 +117,12 @@ typedef struct rb_growth {
     int32_t *free_tables;
     rb_offer *offers; //   [features]
     rb_searchers searchers;
+    void *routing; // the backend's own
 } rb_growth;
 
 // The position of the fault for bins of another binner, plus the feature. A bad row's is lower, and
 // those of bad bounds and values are higher.
 #define RB_OTHER_BINS ((int64_t)1 << 59)
-
-enum { RB_TILE_ROWS = 4096 }; // that are partitioned together
-
-// Judging reach takes time that is quadratic in the buds, so only trees with this few go by level.
-enum { RB_FEW_BUDS = 2048 + 1024 };
 
 typedef struct rb_figures {
     double *sums, *value;            // the bud's own
@@ -176,6 +171,8 @@ RB_INLINE uint64_t rb_mix(uint64_t x) {
 
 RB_BEGIN_C
 
+size_t rb_routing_bytes(const rb_growth *g);
+
 // The steps, in the order in which they run. `openings` is at least as many as the round has, and
 // `builds` likewise.
 
@@ -187,11 +184,13 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g);
 
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g);
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings);
+// By its end the rows of each build are in its list.
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds);
 rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings);
 // After rb_add_rows.
 rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings);
 
+// Completes the best-first order first.
 rowbin_status rb_write_tree(rb_call *call, const rb_growth *g);
 rowbin_status rb_place_rows(rb_call *call, const rb_growth *g);
 

@@ -28,16 +28,13 @@ RB_INLINE void rb_write_node(const rb_growth *g, int64_t node) {
     RB_AT(double, g->gain, node, 0) = is_used ? bud->gain : 0;
 }
 
-RB_INLINE double rb_leaf_value(const rb_growth *g, int64_t leaf, int output) {
-    return rb_figures_of(g, g->leaf_buds[leaf]).value[output] * g->learning_rate;
-}
-
 // A leaf, and the node of the same number.
 RB_INLINE void rb_write_entry(const rb_growth *g, int64_t leaf) {
     const bool is_used = leaf <= g->progress->nodes;
     const int32_t bud = is_used ? g->leaf_buds[leaf] : 0;
     for (int k = 0; k < g->channels.outputs; k++) {
-        RB_AT(double, g->value, leaf, k) = is_used ? rb_leaf_value(g, leaf, k) : 0;
+        RB_AT(double, g->value, leaf, k) =
+            is_used ? rb_figures_of(g, bud).value[k] * g->learning_rate : 0;
     }
     RB_AT(double, g->hessian, leaf, 0) =
         is_used ? rb_hessian_sum(g->channels, rb_figures_of(g, bud).sums) / g->channels.outputs : 0;
@@ -63,10 +60,10 @@ RB_INLINE void rb_place_row(const rb_growth *g, int64_t row, int32_t leaf) {
     }
     for (int k = 0; g->scores.data && k < g->channels.outputs; k++) {
         if (g->score_dtype == RB_FLOAT64) {
-            RB_AT(double, g->scores, row, k) += rb_leaf_value(g, leaf, k);
+            RB_AT(double, g->scores, row, k) += RB_AT(double, g->value, leaf, k);
         } else {
             float *score = &RB_AT(float, g->scores, row, k);
-            *score = (float)(*score + rb_leaf_value(g, leaf, k));
+            *score = (float)(*score + RB_AT(double, g->value, leaf, k));
         }
     }
 }

@@ -1,5 +1,5 @@
 // Best-first order: which buds join the tree, which are opened next, and who holds a histogram.
-// One thread does this between rounds.
+// One thread does this between rounds, unless level.h does.
 #pragma once
 
 #include "kernels/grow/growth.h"
@@ -81,10 +81,8 @@ RB_INLINE int32_t rb_first_new_bud(const rb_progress *p) {
     return (int32_t)rb_max(p->buds - 2 * p->openings, 0);
 }
 
-RB_INLINE void rb_close_round(const rb_growth *g, rb_progress *p, rb_waiting *heap) {
-    if (p->round++ == 0) {
-        rb_add_leaf(g, p, heap, 0, 0);
-    }
+RB_INLINE void rb_close_round(const rb_growth *g, rb_progress *p) {
+    p->round++;
     for (int32_t bud = rb_first_new_bud(p); bud < p->buds; bud++) {
         if (g->buds[bud].feature < 0) {
             rb_free_table(g, p, &g->buds[bud]);
@@ -94,6 +92,9 @@ RB_INLINE void rb_close_round(const rb_growth *g, rb_progress *p, rb_waiting *he
 
 // Splits the best leaf for as long as its children are known.
 RB_INLINE void rb_extend_tree(const rb_growth *g, rb_progress *p, rb_waiting *heap) {
+    if (g->buds[0].leaf < 0) {
+        rb_add_leaf(g, p, heap, 0, 0);
+    }
     while (p->nodes < g->room.nodes && p->waiting > 0 && g->buds[heap[0].bud].children) {
         const rb_waiting best = rb_pop(heap, &p->waiting);
         const int32_t children = g->buds[best.bud].children, node = p->nodes++;
@@ -104,9 +105,8 @@ RB_INLINE void rb_extend_tree(const rb_growth *g, rb_progress *p, rb_waiting *he
     }
 }
 
-RB_INLINE bool rb_may_have_grandchildren(const rb_growth *g, const rb_progress *p,
-                                         const rb_bud *bud) {
-    return bud->depth + 1 < g->room.depth && p->nodes + 1 < g->room.nodes;
+RB_INLINE bool rb_may_have_grandchildren(const rb_growth *g, const rb_progress *p, int32_t depth) {
+    return depth + 1 < g->room.depth && p->nodes + 1 < g->room.nodes;
 }
 
 // The first opening is no guess. The others must leave buds for every node that the tree still
@@ -120,40 +120,6 @@ RB_INLINE void rb_open(const rb_growth *g, rb_progress *p, int32_t bud) {
     if (g->buds[bud].table >= 0) {
         g->uses[g->buds[bud].table].round = p->round;
     }
-}
-
-// Best-first order comes to a split only after every one with a higher key. So it is out of reach
-// if those would fill the tree, which many threads can find out at once for all the new buds.
-RB_INLINE void rb_judge_reach(const rb_growth *g, const double *keys, int32_t bud) {
-    const int32_t buds = g->progress->buds;
-    const double key = keys[bud];
-    int32_t ahead = 0;
-    for (int32_t other = 0; other < buds && buds > g->room.nodes; other++) {
-        ahead += keys[other] > key;
-    }
-    g->in_reach[bud - rb_first_new_bud(g->progress)] = key > -INFINITY && ahead < g->room.nodes;
-}
-
-// Opens all the new buds that are in reach, and says so, if there are any and there is room.
-RB_INLINE bool rb_open_all_in_reach(const rb_growth *g, rb_progress *p) {
-    const int32_t first = rb_first_new_bud(p);
-    int32_t count = 0;
-    for (int32_t bud = first; bud < p->buds; bud++) {
-        count += g->in_reach[bud - first];
-    }
-    const bool needs_tables =
-        rb_may_have_grandchildren(g, p, &g->buds[first]); // all have one depth
-    if (count == 0 || count > rb_most_openings(g, p) ||
-        (needs_tables && 2 * count > g->room.tables)) {
-        return false;
-    }
-    p->openings = 0;
-    for (int32_t bud = first; bud < p->buds; bud++) {
-        if (g->in_reach[bud - first]) {
-            rb_open(g, p, bud);
-        }
-    }
-    return true;
 }
 
 // Goes on as if unopened buds had children with no splits, and opens those that it meets. One that
@@ -175,7 +141,7 @@ RB_INLINE void rb_look_ahead(const rb_growth *g, rb_progress *p, const rb_waitin
             rb_offer_leaf(g, guesses, &size, bud->children + 1, node + 1);
             continue;
         }
-        tables += rb_may_have_grandchildren(g, p, bud) ? 2 : 0;
+        tables += rb_may_have_grandchildren(g, p, bud->depth) ? 2 : 0;
         if (tables > g->room.tables) {
             break;
         }
@@ -183,15 +149,23 @@ RB_INLINE void rb_look_ahead(const rb_growth *g, rb_progress *p, const rb_waitin
     }
 }
 
+// For the `i`th bud that the round opens. It has no tables yet.
+RB_INLINE rb_opening rb_begin_opening(const rb_growth *g, int32_t i, int32_t children,
+                                      int32_t first_build) {
+    const rb_opening opening = {
+        g->openings[i].bud, children, {-1, -1}, first_build, false, false, 0};
+    g->buds[opening.bud].children = children;
+    g->sent[i] = g->sent[g->room.openings + i] = 0;
+    return opening;
+}
+
 RB_INLINE void rb_equip_openings(const rb_growth *g, rb_progress *p) {
-    int32_t tiles = 0;
     p->builds = 0;
     for (int32_t i = 0; i < p->openings; i++) {
-        rb_opening opening = {g->openings[i].bud, p->buds, {-1, -1}, p->builds, false, false, 0};
+        rb_opening opening = rb_begin_opening(g, i, p->buds, p->builds);
         rb_bud *bud = &g->buds[opening.bud];
-        bud->children = p->buds;
         p->buds += 2;
-        if (rb_may_have_grandchildren(g, p, bud)) {
+        if (rb_may_have_grandchildren(g, p, bud->depth)) {
             opening.subtracts = bud->table >= 0;
             opening.tables[0] = rb_take_table(g, p);
             opening.tables[1] = opening.subtracts ? bud->table : rb_take_table(g, p);
@@ -199,26 +173,19 @@ RB_INLINE void rb_equip_openings(const rb_growth *g, rb_progress *p) {
             p->builds += opening.subtracts ? 1 : 2;
         }
         g->openings[i] = opening;
-        g->sent[i] = g->sent[g->room.openings + i] = 0;
-        g->tile_starts[i] = tiles;
-        tiles += (int32_t)rb_ceil_div(bud->count, RB_TILE_ROWS);
     }
-    g->tile_starts[p->openings] = tiles;
 }
 
-// Follows rb_judge_reach if the tree goes by level. The two heaps are the growth's own, or stand in
-// for them.
+// The two heaps are the growth's own, or stand in for them.
 RB_INLINE void rb_choose(const rb_growth *g, rb_waiting *heap, rb_waiting *guesses) {
     rb_progress progress = *g->progress;
-    rb_close_round(g, &progress, heap);
-    progress.goes_by_level = progress.goes_by_level && rb_open_all_in_reach(g, &progress);
-    if (!progress.goes_by_level) {
-        rb_extend_tree(g, &progress, heap);
-        rb_look_ahead(g, &progress, heap, guesses);
-    }
+    progress.goes_by_level = false;
+    rb_close_round(g, &progress);
+    rb_extend_tree(g, &progress, heap);
+    rb_look_ahead(g, &progress, heap, guesses);
     for (int32_t i = 0; i < progress.openings; i++) {
         rb_bud *bud = &g->buds[g->openings[i].bud];
-        if (!rb_may_have_grandchildren(g, &progress, bud)) {
+        if (!rb_may_have_grandchildren(g, &progress, bud->depth)) {
             rb_free_table(g, &progress, bud);
         }
     }

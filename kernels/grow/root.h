@@ -49,9 +49,10 @@ RB_INLINE void rb_count_root(const rb_growth *g) {
     g->root[width] = g->root[width - !!g->channels.counts] = g->rows.length;
 }
 
-RB_INLINE rb_bud rb_new_bud(int32_t begin, int32_t count, int64_t rows, uint64_t path,
-                            int32_t depth) {
-    rb_bud bud = {begin, count, rows, path, rb_no_bounds(), 0, -1, -1, 0, depth, -1, 0, -1, -1};
+RB_INLINE rb_bud rb_new_bud(int32_t parent, int32_t begin, int32_t count, int64_t rows,
+                            uint64_t path, int32_t depth) {
+    rb_bud bud = {begin,  count, rows, path, rb_no_bounds(), 0, -1, -1, 0, depth, -1,
+                  parent, 0,     -1,   -1};
     return bud;
 }
 
@@ -70,7 +71,7 @@ RB_INLINE void rb_plant(const rb_growth *g) {
                                .value;
     }
     g->buds[0] =
-        rb_new_bud(0, (int32_t)g->rows.length, (int64_t)g->root[width], rb_mix(g->seed), 0);
+        rb_new_bud(-1, 0, (int32_t)g->rows.length, (int64_t)g->root[width], rb_mix(g->seed), 0);
     g->buds[0].table = 0;
     g->keys[0] = -INFINITY;
 
@@ -80,7 +81,7 @@ RB_INLINE void rb_plant(const rb_growth *g) {
     memset(&progress, 0, sizeof progress);
     progress.openings = progress.builds = progress.buds = progress.used_tables = 1;
     progress.unmasked = g->ranks ? 0 : (int32_t)g->splitter.features;
-    progress.goes_by_level = g->room.openings > 1 && g->room.buds <= RB_FEW_BUDS;
+    progress.goes_by_level = g->room.openings > 1;
     for (int64_t feature = 0; g->ranks && feature < g->splitter.features; feature++) {
         g->ranks[feature] = progress.unmasked;
         progress.unmasked += g->mask[feature];

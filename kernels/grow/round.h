@@ -1,40 +1,7 @@
-// Opening buds: their rows, their children, and the children's histograms and splits.
+// Opening buds: their children, and the children's histograms and splits.
 #pragma once
 
 #include "kernels/grow/root.h"
-
-// ---- Rows ---------------------------------------------------------------------------------------
-
-// Some of an opened bud's rows. They go to the same stretch of the other list: the left ones from
-// its start and the right ones from its end, in whatever order the tiles come. Sums do not depend
-// on it.
-typedef struct rb_tile {
-    const int32_t *rows;
-    int32_t count;
-    int32_t feature;
-    rb_route route;
-    int32_t *start, *end; // of that stretch
-    rb_sum *sent_left, *sent_right;
-} rb_tile;
-
-RB_INLINE rb_tile rb_tile_at(const rb_growth *g, int64_t number) {
-    int32_t i = 0;
-    for (int32_t count = g->progress->openings; count > 1; count -= count / 2) {
-        i += g->tile_starts[i + count / 2] <= number ? count / 2 : 0;
-    }
-    const rb_bud *bud = &g->buds[g->openings[i].bud];
-    const int64_t first = (number - g->tile_starts[i]) * RB_TILE_ROWS;
-    int32_t *start = g->lists + (bud->depth + 1) % 2 * g->rows.length + bud->begin;
-    rb_tile tile = {g->lists + rb_list_start(g, bud) + first,
-                    (int32_t)rb_min(RB_TILE_ROWS, bud->count - first),
-                    bud->feature,
-                    {bud->threshold, rb_left_bins_of(g, g->openings[i].bud), bud->listed, 1},
-                    start,
-                    start + bud->count,
-                    g->sent + i,
-                    g->sent + g->room.openings + i};
-    return tile;
-}
 
 // ---- Children -----------------------------------------------------------------------------------
 
@@ -64,9 +31,10 @@ RB_INLINE void rb_bear_children(const rb_growth *g, int32_t i) {
     const int64_t left_rows = (int64_t)g->sent[i];
     opening->smaller = parent.rows - left_rows < left_rows;
     for (int side = 0; side < 2; side++) {
-        rb_bud child = rb_new_bud(parent.begin + side * left_count, side ? right_count : left_count,
-                                  side ? parent.rows - left_rows : left_rows,
-                                  rb_mix(parent.path + side + 1), parent.depth + 1);
+        rb_bud child =
+            rb_new_bud(opening->bud, parent.begin + side * left_count,
+                       side ? right_count : left_count, side ? parent.rows - left_rows : left_rows,
+                       rb_mix(parent.path + side + 1), parent.depth + 1);
         child.bounds = rb_child_bounds(g, opening->bud, side);
         child.table = opening->tables[side != opening->smaller];
         if (child.table >= 0) {
@@ -103,17 +71,31 @@ RB_INLINE void rb_list_builds(const rb_growth *g, int32_t i) {
     }
 }
 
-// One thread turns those into offsets, with empty builds up to `builds`.
+// Turns those into offsets, with empty builds up to `builds`.
 RB_INLINE void rb_join_builds(const rb_growth *g, int64_t builds) {
     const int32_t real = g->progress->builds;
-    int32_t offset = 0;
-    for (int32_t build = 0; build < builds; build++) {
+    int32_t rows = 0;
+    for (int32_t first = 0; first < builds; first += rb_block_size()) {
+        const int32_t build = first + rb_block_thread();
+        const int32_t count = build < real ? g->build_offsets[build + 1] : 0;
+        const int32_t offset = rb_block_claim(&rows, count);
         if (build < real) {
             g->build_shifts[build] -= offset;
-            offset += g->build_offsets[build + 1];
         }
-        g->build_offsets[build + 1] = offset;
+        if (build < builds) {
+            g->build_offsets[build + 1] = offset + count;
+        }
     }
+}
+
+// For a block.
+RB_INLINE void rb_bear_all_children(const rb_growth *g, int64_t builds) {
+    for (int32_t i = rb_block_thread(); i < g->progress->openings; i += rb_block_size()) {
+        rb_bear_children(g, i);
+        rb_list_builds(g, i);
+    }
+    rb_block_wait();
+    rb_join_builds(g, builds);
 }
 
 // ---- Histograms: each step is for one feature of one opening ------------------------------------
@@ -131,13 +113,12 @@ RB_INLINE rb_range rb_sums_of(const rb_growth *g, int64_t feature) {
     return sums;
 }
 
-// This and the next but one take every `step`th sum from the `first`.
 RB_INLINE void rb_clear_feature(const rb_growth *g, const rb_opening *opening, int64_t feature,
-                                int first, int step) {
+                                rb_team team) {
     const rb_range sums = rb_sums_of(g, feature);
     for (int larger = 0; larger < rb_build_count(opening); larger++) {
         rb_sum *table = rb_table_at(g, opening->tables[larger]);
-        for (int64_t i = sums.begin + first; i < sums.end; i += step) {
+        for (int64_t i = sums.begin + rb_member(team); i < sums.end; i += rb_team_size(team)) {
             table[i] = 0;
         }
     }
@@ -147,7 +128,8 @@ RB_INLINE bool rb_fills_omitted(const rb_growth *g) {
     return g->histogram.bins.row_ptr && !g->is_staged;
 }
 
-RB_INLINE void rb_fill_feature(const rb_growth *g, const rb_opening *opening, int64_t feature) {
+RB_INLINE void rb_fill_feature(const rb_growth *g, const rb_opening *opening, int64_t feature,
+                               rb_team team) {
     const int width = rb_width(g->channels);
     const rb_range sums = rb_sums_of(g, feature);
     const int64_t omitted = sums.begin + g->histogram.bins.omitted_bins[feature] * (int64_t)width;
@@ -155,32 +137,53 @@ RB_INLINE void rb_fill_feature(const rb_growth *g, const rb_opening *opening, in
         rb_sum *table = rb_table_at(g, opening->tables[larger]);
         for (int channel = 0; omitted >= sums.begin && omitted < sums.end && channel < width;
              channel++) {
-            rb_sum rest = g->histogram.totals[(opening->first_build + larger) * width + channel];
-            for (int64_t i = sums.begin + channel; i < sums.end; i += width) {
-                rest -= table[i];
+            rb_sum stored = 0;
+            for (int64_t i = sums.begin + rb_member(team) * width + channel; i < sums.end;
+                 i += rb_team_size(team) * width) {
+                stored += table[i];
             }
-            table[omitted + channel] = rest;
+            RB_ADD_UP(team, stored);
+            if (rb_member(team) == 0) {
+                table[omitted + channel] =
+                    g->histogram.totals[(opening->first_build + larger) * width + channel] - stored;
+            }
+        }
+    }
+}
+
+// A GPU thread loads a batch before it stores any, or it would wait for each load in turn.
+RB_INLINE void rb_subtract(rb_sum *__restrict__ from, const rb_sum *__restrict__ part,
+                           int32_t count, rb_team team) {
+    enum { BATCH = RB_ON_GPU(8, 1) };
+    const int step = rb_team_size(team);
+    for (int32_t first = rb_member(team); first < count; first += BATCH * step) {
+        rb_sum rest[BATCH];
+        for (int32_t k = 0, i = first; k < BATCH; k++, i += step) {
+            rest[k] = i < count ? from[i] - part[i] : 0;
+        }
+        for (int32_t k = 0, i = first; k < BATCH; k++, i += step) {
+            if (i < count) {
+                from[i] = rest[k];
+            }
         }
     }
 }
 
 // The larger child's table was the parent's.
 RB_INLINE void rb_finish_feature(const rb_growth *g, const rb_opening *opening, int64_t feature,
-                                 int first, int step) {
+                                 rb_team team) {
     const rb_range sums = rb_sums_of(g, feature);
     for (int larger = 0; g->is_staged && larger < rb_build_count(opening); larger++) {
         const rb_sum *staged = rb_node_sums(&g->histogram, opening->first_build + larger);
         rb_sum *table = rb_table_at(g, opening->tables[larger]);
-        for (int64_t i = sums.begin + first; i < sums.end; i += step) {
+        for (int64_t i = sums.begin + rb_member(team); i < sums.end; i += rb_team_size(team)) {
             table[i] = staged[i];
         }
     }
     if (opening->subtracts) {
-        const rb_sum *__restrict__ smaller = rb_table_at(g, opening->tables[0]);
-        rb_sum *__restrict__ larger = rb_table_at(g, opening->tables[1]);
-        for (int64_t i = sums.begin + first; i < sums.end; i += step) {
-            larger[i] -= smaller[i];
-        }
+        rb_subtract(rb_table_at(g, opening->tables[1]) + sums.begin,
+                    rb_table_at(g, opening->tables[0]) + sums.begin,
+                    (int32_t)(sums.end - sums.begin), team);
     }
 }
 
@@ -242,7 +245,7 @@ RB_INLINE void rb_note_offer(const rb_growth *g, const rb_opening *opening, int3
 }
 
 RB_INLINE void rb_accept_bid(const rb_growth *g, const rb_opening *opening, int32_t number,
-                             rb_bid bid, void *memory) {
+                             rb_bid bid, rb_team team, void *memory) {
     if (bid.feature < 0) {
         return;
     }
@@ -251,10 +254,15 @@ RB_INLINE void rb_accept_bid(const rb_growth *g, const rb_opening *opening, int3
     rb_search search = rb_search_of(g, number, bid.feature);
     rb_bud *bud = &g->buds[number];
     int32_t *left_bins = rb_left_bins_of(g, number);
+    search.team = team;
+    rb_retrace(&search, offer, memory);
+    if (rb_member(team) > 0) {
+        return;
+    }
     bud->gain = offer.gain;
     g->keys[number] = opening->bud < 0 ? offer.gain : fmin(offer.gain, g->keys[opening->bud]);
     bud->feature = (int32_t)bid.feature;
-    bud->threshold = rb_trace(&search, offer, memory, left_bins, 1);
+    bud->threshold = rb_list_left_bins(&search, offer, left_bins, 1);
     while (bud->listed < g->splitter.left_bins_width && left_bins[bud->listed] >= 0) {
         bud->listed++;
     }

@@ -3,21 +3,14 @@
 // lengths. If the slots fit in shared memory, each has a line of the table. If not, a line goes to
 // the first slot that asks for it, which hot slots are the likeliest to do, and the rest go to
 // global memory.
-#include <cooperative_groups.h>
-#include <cooperative_groups/reduce.h>
-#include <cooperative_groups/scan.h>
-
+#include "kernels/device/warp.cuh"
 #include "kernels/histogram/cuda.cuh"
 
 namespace {
 
-namespace cg = cooperative_groups;
-
 constexpr uint32_t NO_SLOT = 0xffffffff;
 constexpr int LONG_ROW = 2048; // more entries than this are shared out among the block's warps
 constexpr int CHUNK = 4;       // entries: enough to repay finding their row
-
-__device__ auto this_warp() { return cg::tiled_partition<WARP>(cg::this_thread_block()); }
 
 struct Chunk {
     uint32_t slots[CHUNK]; // unchecked; NO_SLOT past the row's end

@@ -14,7 +14,7 @@ __global__ void make_offers(const __grid_constant__ rb_splitting job) {
         rb_search search;
         rb_file_offer(&job, item,
                       rb_prepare_item(&job, item, &search)
-                          ? search_in_team(search, 1, rb_searcher(job.searchers, grid_thread()))
+                          ? search_on_gpu(search, rb_searcher(job.searchers, grid_thread()))
                           : rb_no_offer());
     }
 }
@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(BIDDERS) write_splits(const __grid_constant__ 
     for (int64_t node = blockIdx.x; node < job.nodes; node += gridDim.x) {
         const rb_bid bid = best_bid_of_block(job.offers + node * features, features);
         if (threadIdx.x == 0) {
-            rb_write_split(&job, node, bid, rb_searcher(job.searchers, blockIdx.x));
+            rb_write_split(&job, node, bid, searcher_in_block(job.searchers));
         }
     }
 }
@@ -34,12 +34,13 @@ __global__ void __launch_bounds__(BIDDERS) write_splits(const __grid_constant__ 
 int64_t rb_searcher_count(const rb_device *device, int64_t items, size_t bytes) {
     constexpr size_t MOST_BYTES = 64 << 20;
     const int64_t most = rb_min(device->multiprocessors * 1024, MOST_BYTES / bytes);
-    return rb_round_up(rb_clamp(items, 1, most), WARP);
+    return rb_round_up(rb_clamp(items * WARP, 1, most), SEARCHING_THREADS);
 }
 
 rowbin_status rb_find_splits(rb_call *call, const rb_splitting *job) {
     RB_TRY(launch(call, total_nodes, grid_for(call, job->nodes, WARP), *job));
-    RB_TRY(launch(call, make_offers,
-                  grid_of_searchers(job->searchers, job->nodes * job->splitter.features, 1), *job));
+    RB_TRY(launch(
+        call, make_offers,
+        grid_of_searchers(job->searchers, job->nodes * job->splitter.features, rb_alone()), *job));
     return launch(call, write_splits, grid_of_nodes(job->searchers, job->nodes), *job);
 }

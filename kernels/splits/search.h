@@ -1,7 +1,8 @@
 // Finding the best split of one feature at one node. A search walks over the feature's bins and
-// collects them on one side. It says only which walk and how far, and rb_trace retraces that.
+// collects them on one side. It says only which walk and how far, and rb_retrace finds the rest.
 #pragma once
 
+#include "kernels/device/team.h"
 #include "kernels/splits/score.h"
 
 typedef struct rb_feature_kind {
@@ -15,6 +16,7 @@ typedef struct rb_splitter {
     const int32_t *feature_offsets;
     const rb_feature_kind *kinds;
     int64_t features, slots;
+    bool has_categories;
     int32_t left_bins_width;
     int32_t most_ranked; // categories that a walk from one end can take
 } rb_splitter;
@@ -52,10 +54,10 @@ typedef struct rb_ranked_bin {
     int64_t bin;
 } rb_ranked_bin;
 
-// One searcher's memory: the sums of a side, and the categories of a walk.
+// One thread's memory: the sums of a side, and the categories of a walk and of its part in one.
 RB_INLINE size_t rb_search_bytes(const rb_splitter *splitter, rb_channels channels) {
     return rb_round_up(rb_width(channels), 2) * sizeof(double) +
-           splitter->most_ranked * sizeof(rb_ranked_bin);
+           2 * (size_t)splitter->most_ranked * sizeof(rb_ranked_bin);
 }
 
 typedef struct rb_search {
@@ -67,18 +69,24 @@ typedef struct rb_search {
     const double *totals;
     double rows;
     rb_bounds bounds;
+    rb_team team; // whose members all get the answer. Only exact sums allow more than one
     // The rest is set by rb_begin_search.
     double hessian, rows_per_hessian, score;
     double *collected;
     rb_ranked_bin *ranked;
+    rb_range taken; // by rb_retrace
 } rb_search;
 
 RB_INLINE rb_search rb_new_search(const rb_splitter *splitter, rb_channels channels,
                                   rb_bin_sums bins, int64_t feature, const double *totals,
                                   int64_t rows, rb_bounds bounds) {
-    rb_search search = {
-        splitter, channels, bins, splitter->kinds[feature], totals, (double)rows, bounds, 0, 0,
-        0,        NULL,     NULL};
+    rb_search search = {splitter, channels,
+                        bins,     splitter->kinds[feature],
+                        totals,   (double)rows,
+                        bounds,   rb_alone(),
+                        0,        0,
+                        0,        NULL,
+                        NULL,     {0, 0}};
     return search;
 }
 
@@ -198,10 +206,20 @@ RB_INLINE bool rb_take_step(const rb_search *s, int walk, int32_t step, double *
     return held_any & rb_meets_limits(s, *rows);
 }
 
-// Goes on from a side that holds `rows` and the bins of the steps before `first`.
-RB_INLINE void rb_walk_numbers(const rb_search *s, int walk, int32_t first, int32_t end,
-                               double rows, rb_offer *best) {
-    for (int32_t step = first; step < end; step++) {
+// Each member takes a stretch of the walk, from the sums of the stretches before it.
+RB_INLINE void rb_walk_numbers(const rb_search *s, int walk, rb_offer *best) {
+    const int32_t steps = rb_step_count(s, walk), size = rb_team_size(s->team);
+    const int32_t length = (steps + size - 1) / size, first = rb_member(s->team) * length;
+    double rows = 0;
+    rb_empty_side(s);
+    for (int32_t step = first > 0 ? first - length : 0; step < first && step < steps; step++) {
+        rb_take_step(s, walk, step, &rows);
+    }
+    rows = rb_running_sum(s->team, rows);
+    for (int channel = 0; channel < rb_width(s->channels); channel++) {
+        s->collected[channel] = rb_running_sum(s->team, s->collected[channel]);
+    }
+    for (int32_t step = first; step < first + length && step < steps; step++) {
         if (rb_take_step(s, walk, step, &rows)) {
             rb_weigh(s, walk, step + 1, best);
         }
@@ -211,11 +229,31 @@ RB_INLINE void rb_walk_numbers(const rb_search *s, int walk, int32_t first, int3
 // ---- Categories ---------------------------------------------------------------------------------
 
 RB_INLINE void rb_try_each_alone(const rb_search *s, rb_offer *best) {
-    for (int32_t bin = 1; bin < s->bins.count; bin++) {
+    for (int32_t bin = 1 + rb_member(s->team); bin < s->bins.count; bin += rb_team_size(s->team)) {
         rb_empty_side(s);
         if (rb_collect(s, bin) && rb_meets_limits(s, rb_rows_in_bin(s, bin))) {
             rb_weigh(s, RB_ALONE, bin, best);
         }
+    }
+}
+
+// Gives every member the first `count` of all their lists together. This one's has `length`.
+RB_INLINE void rb_merge_ranked(const rb_search *s, int walk, const rb_ranked_bin *own,
+                               int32_t length, int32_t count) {
+    const rb_ranked_bin none = {INFINITY, -1};
+    for (int32_t place = 0, next = 0; place < count; place++) {
+        const rb_ranked_bin head = next < length ? own[next] : none;
+        rb_ranked_bin first = head;
+        for (int gap = 1; gap < rb_team_size(s->team); gap *= 2) {
+            const rb_ranked_bin other = {RB_OF_PARTNER(s->team, first.ratio, gap),
+                                         RB_OF_PARTNER(s->team, first.bin, gap)};
+            const bool is_met_first = (other.bin < first.bin) == (walk == RB_FRONT);
+            const bool wins =
+                other.ratio < first.ratio || (other.ratio == first.ratio && is_met_first);
+            first = first.bin < 0 || (other.bin >= 0 && wins) ? other : first;
+        }
+        next += first.bin == head.bin;
+        s->ranked[place] = first;
     }
 }
 
@@ -224,25 +262,30 @@ RB_INLINE void rb_try_each_alone(const rb_search *s, rb_offer *best) {
 RB_INLINE int32_t rb_rank_categories(const rb_search *s, int walk) {
     const double smooth = s->splitter->criterion.cat_smooth;
     const int32_t room = s->splitter->most_ranked;
+    rb_ranked_bin *own = s->ranked + room;
     int32_t eligible = 0;
-    for (int32_t i = 1; i < s->bins.count; i++) {
+    for (int32_t i = 1 + rb_member(s->team); i < s->bins.count; i += rb_team_size(s->team)) {
         const int32_t bin = walk == RB_FRONT ? i : s->bins.count - i;
         if (rb_rows_in_bin(s, bin) >= smooth) {
             double ratio = rb_bin_sum(s->bins, bin, 0) / (rb_bin_sum(s->bins, bin, 1) + smooth);
             const rb_ranked_bin next = {walk == RB_FRONT ? ratio : -ratio, bin};
             int32_t place = eligible < room ? eligible : room;
-            for (; place > 0 && s->ranked[place - 1].ratio > next.ratio; place--) {
+            for (; place > 0 && own[place - 1].ratio > next.ratio; place--) {
                 if (place < room) {
-                    s->ranked[place] = s->ranked[place - 1];
+                    own[place] = own[place - 1];
                 }
             }
             if (place < room) {
-                s->ranked[place] = next;
+                own[place] = next;
             }
             eligible++;
         }
     }
-    return (int32_t)rb_min(room, (eligible + 1) / 2);
+    const int32_t length = (int32_t)rb_min(room, eligible);
+    RB_ADD_UP(s->team, eligible);
+    const int32_t count = (int32_t)rb_min(room, (eligible + 1) / 2);
+    rb_merge_ranked(s, walk, own, length, count);
+    return count;
 }
 
 RB_INLINE void rb_walk_categories(const rb_search *s, rb_walk_kind walk, rb_offer *best) {
@@ -279,13 +322,25 @@ RB_INLINE rb_offer rb_final_offer(rb_offer best) {
     return best.walk == RB_NO_SPLIT ? rb_no_offer() : best;
 }
 
+// Of equal gains, that of the earlier walk and step stands.
+RB_INLINE rb_offer rb_offer_of_team(rb_team team, rb_offer best) {
+    for (int gap = 1; gap < rb_team_size(team); gap *= 2) {
+        const rb_offer other = {RB_OF_PARTNER(team, best.gain, gap),
+                                RB_OF_PARTNER(team, best.walk, gap),
+                                RB_OF_PARTNER(team, best.steps, gap)};
+        const bool is_earlier =
+            other.walk == best.walk ? other.steps < best.steps : other.walk < best.walk;
+        best = other.gain > best.gain || (other.gain == best.gain && is_earlier) ? other : best;
+    }
+    return rb_final_offer(best);
+}
+
 RB_INLINE rb_offer rb_search_feature(rb_search s, void *memory) {
     rb_offer best = rb_least_offer(&s);
     rb_begin_search(&s, memory);
     if (!s.kind.is_categorical) {
         for (int walk = RB_DOWN; walk <= rb_last_walk(&s); walk++) {
-            rb_empty_side(&s);
-            rb_walk_numbers(&s, walk, 0, rb_step_count(&s, walk), 0, &best);
+            rb_walk_numbers(&s, walk, &best);
         }
     } else if (s.bins.count <= s.splitter->criterion.max_cat_to_onehot || s.channels.outputs > 1) {
         rb_try_each_alone(&s, &best);
@@ -294,7 +349,7 @@ RB_INLINE rb_offer rb_search_feature(rb_search s, void *memory) {
             rb_walk_categories(&s, (rb_walk_kind)walk, &best);
         }
     }
-    return rb_final_offer(best);
+    return rb_offer_of_team(s.team, best);
 }
 
 // Most searches are of numbers with one output and no counts. Each build has a faster way through
@@ -334,25 +389,31 @@ RB_INLINE rb_bid rb_best_bid(const rb_offer *offers, int64_t features, int64_t f
 
 // ---- The split that an offer stands for ---------------------------------------------------------
 
-// Leaves the left side's sums in `collected`, lists the left bins, and gives the threshold.
-RB_INLINE int32_t rb_trace(rb_search *s, rb_offer offer, void *memory, int32_t *left_bins,
-                           int64_t stride) {
-    const int32_t steps = offer.walk == RB_ALONE ? 1 : offer.steps;
-    int32_t listed = 0, known = steps; // fewer if the sums have changed since the search
+// Leaves the left side's sums in `collected`, and the walk's steps in `taken`.
+RB_INLINE void rb_retrace(rb_search *s, rb_offer offer, void *memory) {
     rb_begin_search(s, memory);
-    if (offer.walk >= RB_FRONT) {
-        known = (int32_t)rb_min(steps, rb_rank_categories(s, offer.walk));
+    s->taken.begin = offer.walk == RB_ALONE ? offer.steps : 0;
+    s->taken.end = offer.steps + (offer.walk == RB_ALONE);
+    if (offer.walk >= RB_FRONT) { // fewer if the sums have changed since the search
+        s->taken.end = rb_min(offer.steps, rb_rank_categories(s, offer.walk));
     }
-    const int32_t first = offer.walk == RB_ALONE ? offer.steps : 0;
     for (int channel = 0; channel < rb_width(s->channels); channel++) {
         double sum = 0;
-        for (int32_t step = first; step < first + known; step++) {
-            sum += rb_bin_sum(s->bins, rb_walked_bin(s, offer.walk, step), channel);
+        for (int64_t step = s->taken.begin + rb_member(s->team); step < s->taken.end;
+             step += rb_team_size(s->team)) {
+            sum += rb_bin_sum(s->bins, rb_walked_bin(s, offer.walk, (int32_t)step), channel);
         }
+        RB_ADD_UP(s->team, sum);
         s->collected[channel] = offer.walk == RB_DOWN ? s->totals[channel] - sum : sum;
     }
-    for (; s->kind.is_categorical && listed < known; listed++) {
-        const int32_t bin = rb_walked_bin(s, offer.walk, first + listed);
+}
+
+// The rest come after rb_retrace. This one also gives the threshold.
+RB_INLINE int32_t rb_list_left_bins(const rb_search *s, rb_offer offer, int32_t *left_bins,
+                                    int64_t stride) {
+    int32_t listed = 0;
+    for (; s->kind.is_categorical && s->taken.begin + listed < s->taken.end; listed++) {
+        const int32_t bin = rb_walked_bin(s, offer.walk, (int32_t)s->taken.begin + listed);
         int32_t place = listed;
         for (; place > 0 && left_bins[(place - 1) * stride] > bin; place--) {
             left_bins[place * stride] = left_bins[(place - 1) * stride];
@@ -365,12 +426,11 @@ RB_INLINE int32_t rb_trace(rb_search *s, rb_offer offer, void *memory, int32_t *
     for (; listed < s->splitter->left_bins_width; listed++) {
         left_bins[listed * stride] = -1;
     }
-    return offer.walk == RB_DOWN ? rb_walked_bin(s, RB_DOWN, steps)
-           : offer.walk == RB_UP ? steps - 1
+    return offer.walk == RB_DOWN ? rb_walked_bin(s, RB_DOWN, offer.steps)
+           : offer.walk == RB_UP ? offer.steps - 1
                                  : -1;
 }
 
-// After rb_trace.
 RB_INLINE double rb_side_sum(const rb_search *s, bool right, int channel) {
     return right ? s->totals[channel] - s->collected[channel] : s->collected[channel];
 }

@@ -118,10 +118,11 @@ RB_INLINE void rb_write_split(const rb_splitting *job, int64_t node, rb_bid bid,
     const rb_offer offer =
         splits ? job->offers[node * job->splitter.features + feature] : rb_no_offer();
     rb_search search = rb_search_at(job, node, feature);
+    rb_retrace(&search, offer, memory);
     RB_AT(int32_t, job->routes.feature, node, 0) = (int32_t)bid.feature;
     RB_AT(int32_t, job->routes.threshold, node, 0) =
-        rb_trace(&search, offer, memory, &RB_AT(int32_t, job->routes.left_bins, node, 0),
-                 job->routes.left_bins.column_stride);
+        rb_list_left_bins(&search, offer, &RB_AT(int32_t, job->routes.left_bins, node, 0),
+                          job->routes.left_bins.column_stride);
     RB_AT(double, job->gain, node, 0) = splits ? offer.gain : 0;
     for (int side = 0; side < 2; side++) {
         for (int channel = 0; channel < rb_width(job->channels); channel++) {
@@ -139,7 +140,7 @@ RB_INLINE void rb_write_split(const rb_splitting *job, int64_t node, rb_bid bid,
 
 RB_BEGIN_C
 
-// How many of `items` searches, each with `bytes` of memory, run at once.
+// How many threads, each with `bytes` of memory, work at once on `items` searches.
 int64_t rb_searcher_count(const rb_device *device, int64_t items, size_t bytes);
 
 // There is at least one node.

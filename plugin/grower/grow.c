@@ -126,14 +126,21 @@ static rowbin_status search_root(rb_call *call, rb_grow_job *job) {
     return ROWBIN_OK;
 }
 
-// How many openings and builds the round has, or at most.
-static rowbin_status size_round(rb_call *call, const rb_grow_job *job, int32_t round,
-                                rb_progress *size) {
+// Chooses the round's openings, and says how many there are and how many builds, or at most.
+// Waiting for the real numbers costs more than a few idle threads, so it starts only when the tree
+// could be whole.
+static rowbin_status begin_round(rb_call *call, const rb_grow_job *job, int32_t round,
+                                 rb_progress *size) {
     const rb_tree_room *room = &job->growth.room;
-    if (!job->is_blind) {
+    *size = (rb_progress){0};
+    if (round == room->depth && job->is_blind) {
+        return ROWBIN_OK;
+    }
+    RB_TRY(rb_choose_openings(call, &job->growth));
+    if (!job->is_blind && round >= job->unasked_rounds) {
         return rb_copy(call, size, job->growth.progress, sizeof *size);
     }
-    size->openings = round < room->depth ? (int32_t)rb_level_width(room, round) : 0;
+    size->openings = (int32_t)rb_level_width(room, round);
     size->builds = round + 1 < room->depth ? size->openings : 0;
     return ROWBIN_OK;
 }
@@ -152,8 +159,7 @@ static rowbin_status run_grow(rb_call *call, void *argument) {
     RB_TRY(search_root(call, job));
     for (int32_t round = 0;; round++) {
         rb_progress size;
-        RB_TRY(rb_choose_openings(call, g));
-        RB_TRY(size_round(call, job, round, &size));
+        RB_TRY(begin_round(call, job, round, &size));
         if (size.openings == 0) {
             break;
         }

@@ -16,6 +16,7 @@ typedef struct rb_grow_job {
     // Each round opens a whole level, so that the host knows the most that it can need and never
     // asks.
     bool is_blind;
+    int32_t unasked_rounds; // the first rounds of any other tree, if they are sure to be like that
     float *default_bound;
     void *workspace; // rb_add_rows's
 } rb_grow_job;

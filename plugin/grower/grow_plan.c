@@ -146,6 +146,10 @@ static void choose_room(const rb_device *device, rb_grow_job *job) {
     job->is_blind = guesses && !g->is_staged && options->max_depth && room->tables == wanted &&
                     by_level - usual <= rb_min(cap / bud_bytes, INT32_MAX / 4) / 2 &&
                     (args->flags & ROWBIN_UNCHECKED || room->depth <= DEEPEST_WORTH_BLIND);
+    while (guesses && !g->is_staged && room->tables == wanted &&
+           (int64_t)2 << job->unasked_rounds <= room->nodes) {
+        job->unasked_rounds++;
+    }
     room->buds = (int32_t)(1 + 2 * (room->nodes + (job->is_blind ? by_level : usual)));
 }
 
@@ -164,6 +168,7 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
         RB_RESERVE(plan, features, &g->ranks);
     }
     RB_RESERVE(plan, 2 * g->rows.length, &g->lists);
+    rb_reserve(plan, rb_routing_bytes(g), &g->routing);
 
     RB_RESERVE(plan, room.buds, &g->buds);
     RB_RESERVE(plan, room.buds, &g->keys);
@@ -176,8 +181,6 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
     RB_RESERVE(plan, room.nodes, &g->branches);
 
     RB_RESERVE(plan, room.openings, &g->openings);
-    RB_RESERVE(plan, room.openings + 1, &g->tile_starts);
-    RB_RESERVE(plan, 2 * room.openings, &g->in_reach);
     RB_RESERVE(plan, 2 * room.openings, &g->sent);
     RB_RESERVE(plan, builds + 1, &g->build_offsets);
     RB_RESERVE(plan, builds, &g->build_tables);

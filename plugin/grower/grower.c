@@ -81,6 +81,7 @@ static rowbin_status list_kinds(const rowbin_binner_info *binner, rowbin_grower 
         draft->is_monotone |= monotone != 0;
         if (is_categorical) {
             const int32_t bins = binner->feature_offsets[f + 1] - binner->feature_offsets[f];
+            splitter->has_categories = true;
             splitter->left_bins_width = options->max_cat_threshold;
             splitter->most_ranked =
                 (int32_t)rb_clamp(bins / 2, splitter->most_ranked, options->max_cat_threshold);

@@ -1,0 +1,43 @@
+// How a GPU routes rows. Each listed row has the number of the bud where it rests, and a round
+// passes over them in their own order: a gather through each bud's list would touch a line of
+// memory a row.
+#pragma once
+
+#include "kernels/device/launch.cuh"
+#include "kernels/grow/growth.h"
+
+// What a row needs to know of its bud, in one load.
+struct alignas(16) Fork {
+    static constexpr int32_t SEVERAL = -2;
+
+    int32_t children; // 0 if it is not opened
+    int32_t feature, threshold;
+    int32_t left_bin; // its one listed bin, or -1 for none, or SEVERAL
+};
+
+struct Routing {
+    Fork *forks;     // [buds]
+    int32_t *leaves; // [buds]: the leaf of the finished tree that each is or lies under
+    int32_t *builds; // [2 * openings]: that of each new bud whose rows are wanted, else -1
+    unsigned *ends;  // [2 * openings]: how far each build's list has come
+    void *resting;   // [listed rows]
+
+    __host__ __device__ explicit Routing(const rb_growth &g)
+        : forks(static_cast<Fork *>(g.routing)),
+          leaves(reinterpret_cast<int32_t *>(forks + g.room.buds)), builds(leaves + g.room.buds),
+          ends(reinterpret_cast<unsigned *>(builds + 2 * g.room.openings)),
+          resting(ends + 2 * g.room.openings) {}
+
+    // 16 bits a row, if they will do, leave more of them in the cache.
+    __host__ __device__ static int bud_bytes(const rb_growth &g) {
+        return g.room.buds <= 1 << 16 ? 2 : 4;
+    }
+
+    static size_t bytes(const rb_growth &g) {
+        return g.room.buds * (sizeof(Fork) + sizeof(int32_t)) +
+               g.room.openings * (4 * sizeof(int32_t)) + g.rows.length * bud_bytes(g);
+    }
+};
+
+// After the builds are known.
+rowbin_status rb_list_build_rows(rb_call *call, const rb_growth *g);
