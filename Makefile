@@ -7,6 +7,12 @@ BUILD ?= build
 .SUFFIXES:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
+# All cores, unless -j says otherwise or the order of the goals matters, as in `make clean all`.
+ORDERED := $(and $(word 2,$(MAKECMDGOALS)),$(filter clean format% bench%,$(MAKECMDGOALS)))
+ifeq ($(MAKELEVEL)$(ORDERED)$(filter -j%,$(shell echo "$$MAKEFLAGS")),0)
+MAKEFLAGS += -j$(shell nproc) $(if $(filter test lint,$(MAKECMDGOALS)),--output-sync=target)
+endif
+
 # A part may use the variables of those before it.
 PARTS := compile libraries test files xla smoke examples install python abi workload fuzz coverage \
 	bench lint

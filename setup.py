@@ -1,6 +1,5 @@
 """Make compiles everything; this puts the results in the wheel."""
 
-import os
 import re
 import subprocess
 import sys
@@ -16,7 +15,6 @@ class BuildWithMake(build_ext):  # type: ignore[misc]
         subprocess.run(
             [
                 "make",
-                f"-j{len(os.sched_getaffinity(0))}",
                 f"BUILD={self.build_temp}",
                 f"PYTHON={sys.executable}",
                 f"INTO={package}",

@@ -2,20 +2,30 @@
 
 ## BUILD=DIR      Where the results go (default build)
 ## CUDA=0|1       Leave the CUDA build out, or insist on it (default: made if nvcc is found)
-## CUDA_ARCH=90   Build for these GPUs alone (default 75 80 90, with PTX for newer ones)
+## CUDA_ARCH=90   Build for these GPUs alone (default: this machine's, else 75 80 90)
+## WERROR=1       Treat warnings as errors
 ## V=1            Show whole commands
 
 NVCC ?= nvcc
 CFLAGS ?= -O3 -g
-CUDA_ARCH ?= 75 80 90
 
 NVCC_PATH := $(shell command -v $(NVCC))
 CUDA ?= $(if $(NVCC_PATH),1,0)
 ifeq ($(CUDA)$(NVCC_PATH),1)
 $(error CUDA=1, but $(NVCC) was not found)
 endif
-CUDA_HOME ?= $(if $(NVCC_PATH),$(abspath $(dir $(realpath $(NVCC_PATH)))..))
-CUDA_HEADERS := -isystem $(CUDA_HOME)/include
+
+ifeq ($(CUDA),1)
+# nvcc's own, as it may be a wrapper, and CUDA_HOME may name another.
+TOOLKIT := $(abspath $(shell $(NVCC) --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^.\$$ TOP=//p'))
+ifndef CUDA_ARCH
+PRESENT_GPUS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
+	awk '$$1 >= 7.5 { print $$1 * 10 }' | sort -nu)
+KNOWN_GPUS := $(patsubst sm_%,%,$(shell $(NVCC) --list-gpu-code))
+CUDA_ARCH := $(or $(filter $(KNOWN_GPUS),$(PRESENT_GPUS)),75 80 90)
+endif
+endif
+CUDA_HEADERS := -isystem $(TOOLKIT)/include
 
 WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -32,6 +42,9 @@ COMPILE_CUDA := $(NVCC) -std=c++17 $(PREPROCESS) -O3 --fmad=false -Xfatbin -comp
 	-gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH)) $(NVCCFLAGS)
 LINK := $(CC) -pthread $(SANITIZER_FLAGS) $(CFLAGS) $(LDFLAGS)
 AVX2_FLAGS := $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-mavx2 -mbmi -mbmi2)
+
+# For the builds with sanitizers or coverage, under which compilers warn of what is not so.
+INSTRUMENTED := CUDA=0 WERROR=
 
 # $(call step,VERB) starts a recipe's main line: it makes the folder and says what is being made.
 step = @mkdir -p $(@D)$(if $(V), && set -x, && printf '  %-5s %s\n' '$1' '$@' >&2) &&

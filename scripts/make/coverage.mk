@@ -7,7 +7,7 @@ LEAST_COVERAGE := 90
 coverage: ## Lines that the C tests reach, per folder; fails below 90%
 	@scripts/install-packages gcovr
 	@mkdir -p $(BUILD)/coverage && find $(BUILD)/coverage -name '*.gcda' -delete
-	@$(MAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 -g --coverage' CUDA=0 report-coverage
+	@$(MAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 -g --coverage' $(INSTRUMENTED) report-coverage
 
 report-coverage: test-c test-faults
 	@gcovr --gcov-ignore-parse-errors $(addprefix $(BUILD)/obj/,$(COVERED)) --json $(BUILD)/lines.json --txt $(BUILD)/lines.txt

@@ -27,4 +27,4 @@ CORPUS = $(BUILD)/corpus/$*$(if $(SECONDS),,.short)
 
 fuzz: ## Fuzz the file and Arrow readers, import, the from_state slots and the checks on trees
 	@scripts/install-packages clang libfuzzer
-	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g' CUDA=0 $(FUZZ_RUNS)
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined CFLAGS='-O1 -g' $(INSTRUMENTED) $(FUZZ_RUNS)

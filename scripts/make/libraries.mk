@@ -17,7 +17,7 @@ CUDA_OBJECTS := $(call objects,$(wildcard kernels/*/cuda*.cu))
 # nodelete: exports and their deleters may outlive the host's handle.
 LINK_PLUGIN = $(LINK) -shared -Wl,-soname,$(@F),--version-script=plugin/exports.map,-z,nodelete \
 	$(if $(SANITIZE),,-Wl,--no-undefined)
-CUDA_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -l:libstdc++.a -static-libgcc \
+CUDA_LIBS := -L$(TOOLKIT)/lib64 -L$(TOOLKIT)/lib -lcudart_static -l:libstdc++.a -static-libgcc \
 	-Wl,--exclude-libs,ALL,--gc-sections -ldl -lrt
 
 # For a program in $(BUILD)/bin or a folder beside it.

@@ -30,7 +30,7 @@ test-c: suite ## The C suite on the CPU build, and again without AVX2 and in sma
 		$(FATAL_FINDINGS) $(SUITE) $(SUITE_ARGUMENTS)
 
 test-sanitized: ## The C suite, test-faults and test-rewrites under AddressSanitizer and UndefinedBehaviorSanitizer
-	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CFLAGS='-O1 -g' CUDA=0 \
+	@$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined,float-cast-overflow CFLAGS='-O1 -g' $(INSTRUMENTED) \
 		test-c $(if $(ONLY),,test-faults test-rewrites)
 
 test-cuda: suite ## The C suite on the CUDA build; fails without a GPU

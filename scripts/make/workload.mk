@@ -54,7 +54,7 @@ test-threads: $(THREADS) libraries
 	ROWBIN_BACKEND=cpu TSAN_OPTIONS=halt_on_error=1 $<
 
 test-races: ## Every operation from many threads, under ThreadSanitizer
-	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g' CUDA=0 test-threads
+	@$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g' $(INSTRUMENTED) test-threads
 
 # ---- On a GPU ----
 

@@ -48,7 +48,7 @@ def build(tmp_path_factory):
 @pytest.mark.parametrize("version", ["3.12", "3.13", "3.14"])
 def test_what_a_newer_python_built_runs_on_the_oldest(version, build):
     settings = f"BUILD={build}", f"PYTHON={python_with_headers(version)}", "CUDA=0", "CFLAGS=-O0"
-    make = "make", f"-j{len(os.sched_getaffinity(0))}", "-W", "host/python/extension/binding.h"
+    make = "make", "-W", "host/python/extension/binding.h"
     plain = {"PATH": os.environ["PATH"]}
     subprocess.run([*make, *settings, "python"], cwd=CHECKOUT, env=plain, check=True)
     command = sys.executable, "-c", EXERCISE
