@@ -37,7 +37,7 @@
 extern "C" {
 #endif
 
-#define ROWBIN_RELEASE "0.1.0"
+#define ROWBIN_RELEASE "0.2.0"
 
 #define ROWBIN_ABI_MAJOR 1
 #define ROWBIN_ABI_MINOR 1
