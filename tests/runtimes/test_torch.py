@@ -1,4 +1,6 @@
+import importlib
 import inspect
+import sys
 
 import numpy as np
 import pytest
@@ -19,6 +21,13 @@ def same(tensor, expected):
 @pytest.fixture
 def tensor(device):
     return lambda data: torch.tensor(data, device=device)
+
+
+def test_too_old_a_torch_is_named(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.6.0+cu124"))
+    monkeypatch.delitem(sys.modules, "rowbin._torch_call")
+    with pytest.raises(ImportError, match=r"needs torch 2\.7 or later, but this is 2\.6\.0"):
+        importlib.import_module("rowbin._torch_call")
 
 
 def test_winners_over_axes(scores, winners, tensor):

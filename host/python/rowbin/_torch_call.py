@@ -15,6 +15,9 @@ from ._devices import DEVICES, Handle, PerDevice
 from ._runtimes import RUNTIMES
 from ._traced import FIELDS, TracedCall, operations_through
 
+if torch.__version__ < (2, 7):
+    raise ImportError(f"rowbin.torch needs torch 2.7 or later, but this is {torch.__version__}")
+
 _LIBRARY = torch.library.Library("rowbin", "DEF")
 
 _CAPTURED: set[PerDevice] = set()  # for good, as nothing says when a CUDA graph is dropped

@@ -64,4 +64,6 @@ _define(
 )
 _TAKE = f"({_BINS}, Tensor rows, SymInt? stored, bool unchecked) -> Tensor[]"
 _define(f"take{_TAKE}", _take)
-_define(f"take_measured{_TAKE}", _take, torch.Tag.dynamic_output_shape, torch.Tag.cudagraph_unsafe)
+# Torch 2.7 lacks this tag, but keeps any result of a data-dependent size out of CUDA graphs.
+_UNCAPTURED = [torch.Tag.cudagraph_unsafe] if torch.__version__ >= (2, 8) else []
+_define(f"take_measured{_TAKE}", _take, torch.Tag.dynamic_output_shape, *_UNCAPTURED)
