@@ -166,6 +166,18 @@ rowbin_status rb_open_matched(rb_call *call, const rowbin_binner *binner,
     return rb_get_lexicon(call, binner, &matched->lexicon);
 }
 
+// Plain numbers go by the name that frames give their type, such as Int64.
+static const char *kind_of(const rb_arrow_column *column) {
+    static const char *const PLAIN[] = {
+        [RB_INT8] = "Int8",       [RB_INT16] = "Int16",    [RB_INT32] = "Int32",
+        [RB_INT64] = "Int64",     [RB_UINT8] = "UInt8",    [RB_UINT16] = "UInt16",
+        [RB_UINT32] = "UInt32",   [RB_UINT64] = "UInt64",  [RB_FLOAT16] = "Float16",
+        [RB_FLOAT32] = "Float32", [RB_FLOAT64] = "Float64"};
+    return column->values.storage == RB_PLAIN ? PLAIN[column->values.dtype]
+           : rb_holds_text(column)            ? "text"
+                                              : "numbers";
+}
+
 // A column with no values, and a feature that saw none, go with anything.
 static rowbin_status check_kind(const rb_matched *matched, const rowbin_binner_info *binner,
                                 int64_t f, rowbin_error *error) {
@@ -178,7 +190,7 @@ static rowbin_status check_kind(const rb_matched *matched, const rowbin_binner_i
                   fits || rb_takes_anything(binner, f) ||
                       !rb_has_values(column, matched->batches->rows),
                   "column %s is %s, but the binner was fitted on %s", RB_QUOTED(column->name),
-                  is_text ? "text" : "numbers", is_text ? "numbers" : "text");
+                  kind_of(column), is_text ? "numbers" : "text");
     return ROWBIN_OK;
 }
 

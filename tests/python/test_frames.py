@@ -121,7 +121,7 @@ def test_a_binner_without_names_takes_columns_in_order(frame):
 def test_a_mismatched_frame_is_refused(frame, binner):
     with pytest.raises(ValueError, match=r"lacks the binner's columns \['size', 'open'\]"):
         binner.transform(frame({name: TRAIN[name] for name in ("city", "count")}))
-    with pytest.raises(TypeError, match=r"'city' is numbers, but the binner was fitted on text"):
+    with pytest.raises(TypeError, match=r"'city' is Int64, but the binner was fitted on text"):
         binner.transform(frame(TRAIN | {"city": [0, 1] * 10}))
     with pytest.raises(TypeError, match=r"'size' is .*, but the binner was fitted on numbers"):
         binner.transform(frame(TRAIN | {"size": ["big"] * 20}))
