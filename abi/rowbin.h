@@ -704,7 +704,8 @@ typedef struct rowbin_api {
     // Wraps compact arrays in the context's memory, for runtimes that trace or shard the exported
     // arrays themselves. Borrowed bins serve compute calls only. Making and destroying them touches
     // no device, and only the arrays must outlive enqueued work. `row_ptr` may span just a part of
-    // `values`. Contents, `slots` and `max_bins` go unchecked, as under ROWBIN_UNCHECKED.
+    // `values`. Contents, `slots` and `max_bins` go unchecked, as under ROWBIN_UNCHECKED. The
+    // widths are a layout's own, and 32 bits for `feature_offsets` and `omitted_bins`.
     rowbin_status (*bins_borrow)(const rowbin_context *context,
                                  const rowbin_row_wise_arrays *arrays, rowbin_bins **bins,
                                  rowbin_error *error);

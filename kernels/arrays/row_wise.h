@@ -8,7 +8,8 @@
 typedef struct rb_row_wise {
     const void *values;
     const void *row_ptr; // NULL if dense
-    const int32_t *feature_offsets, *omitted_bins;
+    const int32_t *feature_offsets;
+    const int32_t *omitted_bins; // may be NULL in borrowed bins: see rb_omitted_bin
     int value_bytes, row_ptr_bytes;
     int64_t value_count, rows, features, slots, max_bins;
 } rb_row_wise;
@@ -33,6 +34,11 @@ RB_INLINE int64_t rb_feature_of_slot(const rb_row_wise *bins, int64_t slot) {
 
 RB_INLINE int64_t rb_bin_count(const rb_row_wise *bins, int64_t feature) {
     return (int64_t)bins->feature_offsets[feature + 1] - bins->feature_offsets[feature];
+}
+
+// -1 if an absent entry counts nowhere.
+RB_INLINE int32_t rb_omitted_bin(const rb_row_wise *bins, int64_t feature) {
+    return bins->omitted_bins ? bins->omitted_bins[feature] : -1;
 }
 
 RB_INLINE int64_t rb_stored_value(const rb_row_wise *bins, int64_t i) {

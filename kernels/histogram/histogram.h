@@ -126,7 +126,7 @@ RB_INLINE rb_range rb_feature_slots(const rb_row_wise *bins, int64_t feature) {
 
 // The slot that takes whatever a node's total has over the feature's other slots, or -1.
 RB_INLINE int64_t rb_omitted_slot(const rb_row_wise *bins, int64_t feature, rb_range slots) {
-    int64_t bin = bins->omitted_bins[feature];
+    int64_t bin = rb_omitted_bin(bins, feature);
     return bin >= 0 && bin < slots.end - slots.begin ? slots.begin + bin : -1;
 }
 

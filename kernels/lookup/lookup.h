@@ -23,13 +23,13 @@ RB_INLINE int32_t rb_leading_bin(const rb_row_wise *bins, rb_range rest, int64_t
             return (int32_t)(slot - bins->feature_offsets[feature]);
         }
     }
-    return bins->omitted_bins[feature];
+    return rb_omitted_bin(bins, feature);
 }
 
 // The same for each feature in turn. Entries and features both ascend, so this needs no search.
 RB_INLINE int32_t rb_next_bin(const rb_row_wise *bins, rb_range *rest, int64_t feature) {
     int32_t bin = rb_leading_bin(bins, *rest, feature);
-    rest->begin += bin != bins->omitted_bins[feature];
+    rest->begin += bin != rb_omitted_bin(bins, feature);
     return bin;
 }
 

@@ -83,7 +83,7 @@ RB_INLINE void rb_pack_place(const rb_stack *stack, const rb_row_wise *bins, rb_
     rb_packed_node node = {{leaf, leaf}, 0, 0, 0};
     if (feature >= 0) {
         const int top = bins->row_ptr ? RB_ABSENT_BYTE - 1 : UINT8_MAX;
-        const bool may_be_absent = bins->row_ptr && bins->omitted_bins[feature] < 0;
+        const bool may_be_absent = bins->row_ptr && rb_omitted_bin(bins, feature) < 0;
         const int64_t last =
             may_be_absent ? (int64_t)RB_ABSENT_BYTE : rb_bin_count(bins, feature) - 1;
         rb_route route = rb_route_at(stack, tree, place);

@@ -24,9 +24,11 @@ static rowbin_status require_bytes(const rb_view *view, int least, int most, row
 
 static rowbin_status check_borrowed(const rb_row_wise_views *views, rowbin_error *error) {
     const rowbin_row_wise_arrays *given = &views->given;
-    RB_REQUIRE(error, given->omitted_bins, "omitted_bins is NULL, but borrowed bins need it");
-    RB_TRY(rb_require_dtype(&views->feature_offsets, RB_INT32, error));
-    RB_TRY(rb_require_dtype(&views->omitted_bins, RB_INT32, error));
+    const rb_dtypes words = RB_ONLY(RB_INT32) | RB_ONLY(RB_UINT32);
+    RB_TRY(rb_require_dtypes(&views->feature_offsets, words, error));
+    if (given->omitted_bins) {
+        RB_TRY(rb_require_dtypes(&views->omitted_bins, words, error));
+    }
     RB_TRY(require_bytes(&views->values, 1, given->row_ptr ? 4 : 2, error));
     if (given->row_ptr) {
         RB_TRY(require_bytes(&views->row_ptr, 2, 8, error));
@@ -63,7 +65,9 @@ rowbin_status rb_bins_borrow(const rowbin_context *context, const rowbin_row_wis
                                   .slots = views.given.slots,
                                   .max_bins = views.given.max_bins}};
     draft.data.feature_offsets = address_of(&views.feature_offsets, &draft);
-    draft.data.omitted_bins = address_of(&views.omitted_bins, &draft);
+    if (views.given.omitted_bins) {
+        draft.data.omitted_bins = address_of(&views.omitted_bins, &draft);
+    }
     if (views.given.row_ptr) {
         draft.data.row_ptr = address_of(&views.row_ptr, &draft);
         draft.data.row_ptr_bytes = rb_dtype_bytes(views.row_ptr.dtype);

@@ -17,6 +17,8 @@ static rowbin_status check_bins(const rb_grow_job *job, rowbin_error *error) {
     RB_REQUIRE_AS(ROWBIN_WRONG_DEVICE, error, theirs.id == job->grower->context->device.memory.id,
                   "the bins are on cuda:%" PRId32 ", but the grower is on cuda:%" PRId32, theirs.id,
                   job->grower->context->device.memory.id);
+    RB_REQUIRE(error, bins->omitted_bins,
+               "omitted_bins is NULL, but in a tree every row needs a bin");
     RB_REQUIRE(error, bins->features == splitter->features && bins->slots == splitter->slots,
                "the bins have %" PRId64 " features and %" PRId64
                " slots, but the grower's binner has %" PRId64 " and %" PRId64

@@ -264,6 +264,22 @@ Test(bins_import, borrowed_bins_serve_compute_calls_only) {
     REFUSED(take(bins, VECTOR(ON_HOST, ROWBIN_INT32, 0)), ROWBIN_WRONG_STATE, "borrowed");
 }
 
+Test(bins_import, borrow_takes_unsigned_offsets_and_omits_nothing_by_default) {
+    rowbin_row_wise_arrays arrays = lightgbm_example(IN_CONTEXT);
+    arrays.feature_offsets = VECTOR(IN_CONTEXT, ROWBIN_UINT32, 1, 3, 6);
+    arrays.omitted_bins = NULL;
+    OK(borrow(arrays));
+    tensor *dense = compact_tensor(IN_CONTEXT, ROWBIN_INT32, SHAPE(4, 2));
+    OK(api->bins_to_dense(bins, sent(dense), NULL, &error));
+    CHECK_ELEMENTS(fetched(dense), -1, 0, 0, -1, 1, -1, -1, 2);
+    tensor *sums = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT64, SHAPE(1, 6, 1));
+    const rowbin_histogram_args args = {.size = sizeof args,
+                                        .values = VECTOR(IN_CONTEXT, ROWBIN_FLOAT32, 1, 2, 4, 8),
+                                        .out = sent(sums)};
+    OK(api->bins_histogram(bins, &args, NULL, &error));
+    CHECK_ELEMENTS(fetched(sums), 0, 2, 4, 1, 0, 8);
+}
+
 Test(bins_import, bins_borrowed_without_data_tell_scratch_sizes) {
     rowbin_row_wise_arrays arrays = lightgbm_example(IN_CONTEXT);
     rowbin_histogram_args args = {
@@ -296,8 +312,8 @@ Test(bins_import, borrow_refuses_what_kernels_cannot_read) {
     REFUSED_WITH(values, sent(spaced), ROWBIN_BAD_ARGUMENT, "values is not compact");
     REFUSED_WITH(values, INTEGERS(3, 1, 2, 5), ROWBIN_BAD_TYPE, "values is int64");
     REFUSED_WITH(row_ptr, VECTOR(where, ROWBIN_UINT8, 0, 4), ROWBIN_BAD_TYPE, "row_ptr is uint8");
-    REFUSED_WITH(feature_offsets, INTEGERS(1, 3, 6), ROWBIN_BAD_TYPE, "must be int32");
-    REFUSED_WITH(omitted_bins, NULL, ROWBIN_BAD_ARGUMENT, "omitted_bins is NULL");
+    REFUSED_WITH(feature_offsets, INTEGERS(1, 3, 6), ROWBIN_BAD_TYPE, "must be int32 or uint32");
+    REFUSED_WITH(omitted_bins, INTEGERS(-1, 1), ROWBIN_BAD_TYPE, "omitted_bins is int64");
     REFUSED_WITH(slots, -1, ROWBIN_BAD_ARGUMENT, "slots is -1");
     REFUSED_WITH(max_bins, 65537, ROWBIN_OVER_LIMIT, "65537");
     if (on_gpu()) {

@@ -224,6 +224,8 @@ Test(grow, bad_contents_are_named_and_leave_the_scores_alone) {
     CHECK_ELEMENTS(fetched(scores), 1, 2, 3);
 }
 
+enum { NO_OMITTED_BINS = -2 };
+
 // The bins' own arrays, but for their feature offsets and omitted bins.
 static const rowbin_bins *relabelled(const problem *p, int moved, int omitted) {
     rowbin_row_wise_data data = {.size = sizeof data};
@@ -237,8 +239,13 @@ static const rowbin_bins *relabelled(const problem *p, int moved, int omitted) {
     }
     kept(data.omitted_bins);
     const rowbin_row_wise_arrays arrays = {
-        sizeof arrays,      0,          kept(data.values), kept(data.row_ptr), sent(offsets),
-        sent(omitted_bins), data.slots, data.max_bins};
+        .size = sizeof arrays,
+        .values = kept(data.values),
+        .row_ptr = kept(data.row_ptr),
+        .feature_offsets = sent(offsets),
+        .omitted_bins = omitted == NO_OMITTED_BINS ? NULL : sent(omitted_bins),
+        .slots = data.slots,
+        .max_bins = data.max_bins};
     rowbin_bins *bins;
     OK(api->bins_borrow(context, &arrays, &bins, &error));
     return remember(bins, destroy_bins);
@@ -250,6 +257,8 @@ Test(grow, bins_of_another_binner_are_refused) {
             "another binner");
     REFUSED(try_to_grow(p, relabelled(p, -1, 4), p->args), ROWBIN_BAD_ARGUMENT,
             "omitted_bins[4] is -1");
+    REFUSED(try_to_grow(p, relabelled(p, -1, NO_OMITTED_BINS), p->args), ROWBIN_BAD_ARGUMENT,
+            "omitted_bins is NULL");
     const binned *other = random_binned((binned_shape){50, 4, 3, 8, .density = 1});
     REFUSED(try_to_grow(p, other->bins, p->args), ROWBIN_BAD_ARGUMENT, "4 features",
             "another binner");
@@ -262,6 +271,7 @@ Test(grow, unchecked_garbage_ends_in_bounds) {
         binned_shape shape = random_shape(seed % LAYOUTS);
         shape.rows = p->rows;
         shape.features = p->features;
+        shape.needs_omitted_bins = true;
         for (int64_t i = 0; i < p->gradients->count; i += 7) {
             set(i % 2 ? p->gradients : p->hessians, i, (double[]){NAN, -INFINITY, -1, 1e38}[i % 4]);
         }

@@ -122,6 +122,9 @@ const rowbin_bins *garbage_bins(binned_shape shape, int64_t slots) {
                                      .omitted_bins = garbage(ROWBIN_INT32, SHAPE(shape.features)),
                                      .slots = slots,
                                      .max_bins = random_between(0, shape.most_bins)};
+    if (!shape.needs_omitted_bins && random_between(0, 3) == 0) {
+        arrays.omitted_bins = NULL;
+    }
     if (shape.row_ptr_bits) {
         arrays.values = garbage(unsigned_dtype(shape.value_bits), SHAPE(random_between(0, 200)));
         arrays.row_ptr = garbage(unsigned_dtype(shape.row_ptr_bits), SHAPE(shape.rows + 1));

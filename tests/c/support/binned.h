@@ -7,9 +7,10 @@ typedef struct binned_shape {
     int64_t rows, features;
     int64_t most_bins; // of a feature; the first has this many
     int value_bits;
-    int row_ptr_bits; // 0 for the dense layout
-    double density;   // of a typical sparse row; a few are empty or nearly full
-    double skew;      // the share of entries that take their feature's last bin
+    int row_ptr_bits;        // 0 for the dense layout
+    double density;          // of a typical sparse row; a few are empty or nearly full
+    double skew;             // the share of entries that take their feature's last bin
+    bool needs_omitted_bins; // garbage bins may otherwise have none
 } binned_shape;
 
 // The first feature offset is seldom 0, and some features omit nothing.
