@@ -70,6 +70,13 @@ def _tell_of_large_ids(features: list[int], tell: Callable[[str], None]) -> None
         tell(f"feature {feature} has ids of 2^31 or more, which take bin 0; a frame names them")
 
 
+class WithClasses(NamedTuple):
+    """What to fit on, and the names of the labels for the binner to carry."""
+
+    features: Any
+    classes: tuple[str, ...]
+
+
 class Binner:
     """Where each feature's bins begin and end. Immutable host data that serves every device."""
 
@@ -121,34 +128,7 @@ class Binner:
         number or column name, whose values are categories; a frame's text columns always are.
         All but the `max_categories` commonest of a feature take bin 0.
         """
-        return cls._fit(
-            X,
-            max_bin=max_bin,
-            min_data_in_bin=min_data_in_bin,
-            sample_rows=sample_rows,
-            seed=seed,
-            absent=absent,
-            categorical=categorical,
-            max_categories=max_categories,
-            device=device,
-        )
-
-    @classmethod
-    def _fit(
-        cls,
-        X: Any,
-        classes: tuple[str, ...] = (),
-        /,
-        *,
-        max_bin: int = 255,
-        min_data_in_bin: int = 3,
-        sample_rows: int | None = 200_000,
-        seed: int = 0,
-        absent: str = "zero",
-        categorical: Iterable[int | str] = (),
-        max_categories: int | None = None,
-        device: object = None,
-    ) -> Self:
+        X, classes = X if isinstance(X, WithClasses) else (X, ())
         listed = _listed(categorical)
 
         def options(names: Names, columns: Mapping[str, int]) -> Any:

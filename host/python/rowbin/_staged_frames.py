@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import _core, _frames, _pandas, _sparse_frames
 from ._arrow import Arrow
-from ._binner import Binner
+from ._binner import Binner, WithClasses
 from ._bins import Bins
 from ._devices import Device
 from ._frames import Batches
@@ -178,9 +178,8 @@ def stage_table(
     if not stager.free:
         raise ValueError("the table has no features")
     metadata = stager.metadata(roles, device)
-    binner = like or Binner._fit(
-        stager.features(categorical),
-        stager.classes,
+    binner = like or Binner.fit(
+        WithClasses(stager.features(categorical), stager.classes),
         categorical=categorical,
         device=device,
         **stager.some_options(_FIT_OPTIONS),
