@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from arrays import assert_same
+from arrays import assert_same, host, on
 
 import rowbin
 
@@ -68,6 +68,33 @@ def test_categorical_columns(tmp_path, device, options):
     gapped = np.where(random.random(2000) < 0.2, np.nan, few)
     x = np.stack([few, many, gapped, few - 2, few + 0.7], axis=1)
     assert_lightgbms_bins(x, tmp_path, device, categorical=range(5), **options)
+
+
+def test_integers_are_lightgbms_once_they_are_float32(tmp_path):
+    x = 2**24 + np.arange(60).reshape(-1, 1) // 3
+    exact, rounded = (rowbin.Binner.fit(m).transform(m).to_dense() for m in (x, np.float32(x)))
+    assert_same(rounded, lightgbm_bins(x, tmp_path))
+    assert len(np.unique(exact)) == 20 > len(np.unique(rounded))
+
+
+def test_ordered_categories_are_lightgbms_once_they_are_codes(tmp_path):
+    import pandas as pd
+
+    sizes = ["small"] * 5 + ["medium"] * 9 + ["large"] * 7 + [None] * 4
+    frame = pd.DataFrame({"size": pd.Categorical(sizes, ["small", "medium", "large"], True)})
+    codes = frame["size"].cat.codes.replace(-1, np.nan).to_frame("size")
+    named, numeric = (rowbin.Binner.fit(f).transform(f).to_dense() for f in (frame, codes))
+    assert_same(numeric, lightgbm_bins(frame, tmp_path))
+    assert not np.array_equal(named, numeric)
+
+
+def test_lightgbms_dense_rows_give_its_histogram(device):
+    """Read from LightGBM 4.7's memory, for seven features of which two are bundled."""
+    values = [[1, 1, 1, 1, 1, 1], [2, 1, 2, 2, 1, 2], [2, 2, 1, 1, 2, 3], [1, 2, 2, 2, 2, 4]]
+    offsets = np.uint32([0, 3, 6, 9, 12, 15, 20])
+    sums = [0, 9, 6, 0, 3, 12, 0, 5, 10, 0, 5, 10, 0, 3, 12, 0, 1, 2, 4, 8]
+    bins = rowbin.Bins.from_row_wise(None, np.uint8(values), offsets, device=device)
+    assert np.ravel(host(bins.histogram(on(device, np.float32([1, 2, 4, 8]))))).tolist() == sums
 
 
 @pytest.mark.parametrize("folder", ["agaricus", "lambdarank", "mq2008", "sms_tfidf", "trec_news"])

@@ -23,6 +23,7 @@ def blocks(page, language):
         "README.md",
         "docs/python.md",
         "docs/columns.md",
+        "docs/lightgbm.md",
         "docs/metadata.md",
         "docs/histograms.md",
         "docs/trees.md",
