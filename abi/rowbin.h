@@ -26,7 +26,12 @@
 // takes a non-const object needs that object to itself. Objects and contexts may be destroyed in
 // any order, by the plugin that made them. After fork the CPU build keeps working, and the CUDA
 // build returns ROWBIN_WRONG_STATE. A calling thread needs ROWBIN_STACK_BYTES of stack,
-// besides what its callbacks use.
+// besides what its callbacks use. A slot that is given bins works in their context.
+//
+// Callbacks run on the thread that calls a slot or makes a release, never on the plugin's own, and
+// so on several threads at once if the host uses several. They must return: no exception, panic or
+// longjmp may cross the plugin. The context's device is current, and all but an Arrow stream's must
+// leave it so. They may call other slots, but not on an object that the call needs to itself.
 #ifndef ROWBIN_H
 #define ROWBIN_H
 
@@ -66,7 +71,7 @@ enum {
     ROWBIN_UNSUPPORTED = 6,    // asks for more than this plugin or machine offers
     ROWBIN_OUT_OF_MEMORY = 7,  // memory or threads; a smaller call may work
     ROWBIN_DEVICE_FAILURE = 8, // a CUDA error; after a fault in a kernel every later call fails
-    ROWBIN_CANCELLED = 9,      // the context's `should_stop` said so. Since 1.1
+    ROWBIN_CANCELLED = 9,      // `should_stop` or `sum_across` said so. Since 1.1
 };
 
 typedef struct rowbin_error {
@@ -92,19 +97,44 @@ enum {
 // One device, and the host threads that work for it.
 typedef struct rowbin_context rowbin_context;
 
-// A call that runs long asks this about every 50 ms, on the calling thread. Non-zero cancels the
-// call, which changes no object; work that is already on a GPU's stream is not recalled. It may
-// call other slots, but not on an object that the call needs to itself. Since 1.1.
+// A call that runs long asks this about every 50 ms. Non-zero cancels the call, which changes no
+// object; work that is already on a GPU's stream is not recalled. Since 1.1.
 typedef int32_t rowbin_should_stop(void *data);
+
+// A piece of the context's memory from the host's allocator. The plugin says what it wants, and
+// takes back only `address` and `tag`. The struct itself lasts for one callback. Since 1.1.
+typedef struct rowbin_block {
+    uint32_t size; // the plugin's sizeof: a field past it does not exist
+    // Scratch is freed before its call returns, while work on `stream` may still use it; if that
+    // stream is capturing, so may every launch of the graph. Any other block is freed once the
+    // device has finished all earlier work, when `stream` may no longer exist.
+    int32_t is_scratch;
+    uint64_t bytes; // never 0
+    void *stream;   // the block must be fit for work that is enqueued here from now on
+    void *address;  // a multiple of 64
+    void *tag;      // whatever the host wants to see again when the block is freed
+} rowbin_block;
+
+// To refuse a block, return the status for the call to fail with, and a reason in `error->message`.
+// A call that can do without the block goes on. Each block that was given is freed once, except in
+// a forked child or once CUDA has shut down. Since 1.1.
+typedef rowbin_status rowbin_allocate_block(void *data, rowbin_block *block, rowbin_error *error);
+typedef void rowbin_free_block(void *data, const rowbin_block *block);
 
 typedef struct rowbin_context_options {
     uint32_t size;
     uint32_t flags;  // ROWBIN_NO_SIMD
     int32_t device;  // a CUDA ordinal; negative means 0. The CPU build ignores it
     int32_t threads; // default: ROWBIN_NUM_THREADS, else the CPUs that the process may use
-    // Since 1.1. Both must serve as long as the context or any object made in it lives.
+    // Since 1.1. It and its data must serve as long as the context or any object made in it lives.
     rowbin_should_stop *should_stop; // may be NULL
     void *should_stop_data;
+    // Since 1.1. Both or neither: the source of all arrays and scratch in the context's memory.
+    // They and their data must serve that long too, and until every block is back. Exports and
+    // states hold blocks, and so may a binner that has transformed in the context.
+    rowbin_allocate_block *allocate_block;
+    rowbin_free_block *free_block;
+    void *allocator_data;
 } rowbin_context_options;
 
 typedef struct rowbin_context_info {
@@ -218,16 +248,19 @@ typedef struct rowbin_fit_options {
 } rowbin_fit_options;
 
 // A table in host memory, as Arrow record batches: struct arrays whose children are the columns.
-// Give `batch` and its `schema`, or else `batches`. All three stay the caller's to release. A
-// stream is read on the calling thread, and each of its batches is released before the next is
-// asked for. docs/columns.md lists the types and says how names are matched. Since 1.1.
+// Give `batch` and its `schema`, or else `batches`. All three stay the caller's to release. A call
+// reads `batches` to the end, or to a failure, so each call needs its own. It releases each batch
+// before it asks for the next, and holds nothing of the stream on return. If the producer fails, so
+// does the call: with ROWBIN_OUT_OF_MEMORY for ENOMEM, else ROWBIN_BAD_ARGUMENT. Buffers must be as
+// long as their lengths and offsets say, since Arrow gives no way to check that.
+// docs/columns.md lists the types and says how names are matched. Since 1.1.
 typedef struct rowbin_columns {
     uint32_t size;
     uint32_t flags; // ROWBIN_SCHEMA_PER_BATCH, for batches that differ in their types
     const rowbin_arrow_schema *schema;
     const rowbin_arrow_array *batch;
     rowbin_arrow_stream *batches;
-    int64_t total_rows; // that `batches` holds, or 0 if that is not known
+    int64_t total_rows; // exactly what `batches` holds, or 0 if that is not known
     // Filled, unless NULL, by a call that is given a binner: int64 [features] in host memory. Of a
     // categorical feature, how many values are not missing, and how many of those the binner does
     // not know. They are 0 for other features.
@@ -325,7 +358,8 @@ typedef struct rowbin_lookup_args {
 } rowbin_lookup_args;
 
 // Working memory for a compute call: in the context's memory, 16-byte aligned, of any contents, and
-// the call's alone until its work is done. Without it the call uses a stream-ordered pool.
+// the call's alone until its work is done. Without it the call uses the context's allocator, else
+// a stream-ordered pool. A GPU that has no pools then waits for the work, and refuses a capture.
 typedef struct rowbin_scratch {
     void *data;
     uint64_t bytes;
@@ -402,8 +436,8 @@ typedef struct rowbin_splits {
     const rowbin_array *gain;                     // float64 [nodes]
     const rowbin_array *left_sums, *right_sums;   // float64 [nodes, channels]
     const rowbin_array *left_value, *right_value; // float64 [nodes, outputs], before learning_rate
-    const rowbin_array
-        *usable; // bool [nodes, features]: unmasked, with a split that meets every limit
+    // Bool [nodes, features]: unmasked, with a split that meets every limit.
+    const rowbin_array *usable;
 } rowbin_splits;
 
 // A tree of up to `leaves` leaves and `nodes` = leaves - 1 nodes. A stack of trees has one more
@@ -446,25 +480,15 @@ typedef struct rowbin_grower_options {
     int64_t min_data_per_group;
 } rowbin_grower_options;
 
-static const rowbin_grower_options ROWBIN_GROWER_DEFAULTS = {sizeof(rowbin_grower_options),
-                                                             0,
-                                                             31,
-                                                             0,
-                                                             0.1,
-                                                             20,
-                                                             1e-3,
-                                                             0,
-                                                             0,
-                                                             0,
-                                                             0,
-                                                             1,
-                                                             NULL,
-                                                             0,
-                                                             4,
-                                                             32,
-                                                             10,
-                                                             10,
-                                                             100};
+// clang-format off
+static const rowbin_grower_options ROWBIN_GROWER_DEFAULTS = {
+    sizeof(rowbin_grower_options), 0,
+    31, 0, 0.1,          // num_leaves to learning_rate
+    20, 1e-3, 0,         // min_data_in_leaf to min_gain_to_split
+    0, 0, 0, 1, NULL, 0, // lambda_l1 to monotone_count
+    4, 32, 10, 10, 100,  // max_cat_to_onehot to min_data_per_group
+};
+// clang-format on
 
 // The sizes of what a grower writes.
 typedef struct rowbin_grower_info {
@@ -490,17 +514,17 @@ typedef struct rowbin_best_splits_args {
 } rowbin_best_splits_args;
 
 // Replaces each element of `array`, which is compact int64 in the context's memory, by its sum over
-// all processes, in order with the work on `stream`. It is called on the calling thread, equally
-// often and with the same lengths in every process. Non-zero ends the call with ROWBIN_CANCELLED.
+// all processes, in order with the work on `stream`. It is called equally often, and with the same
+// lengths, in every process. Non-zero ends the call with ROWBIN_CANCELLED.
 typedef int32_t rowbin_sum_across(void *data, const rowbin_array *array, void *stream);
 
 // Node i is the i-th split. Its left child keeps the split leaf's number, and its right is leaf
 // i + 1. An unchecked call only enqueues work if the grower has a `max_depth`, the histograms fit
 // `histogram_bytes`, and there is no `sum_across`. Any other waits between rounds of splits, and so
 // refuses a capture with ROWBIN_WRONG_STATE. The histograms are part of the scratch.
-// Dense bins of at most `histogram_bytes` that are not borrowed keep a copy of their ids by
-// feature, if there is memory for it, from the first call that is not captured until they are
-// destroyed.
+// Besides that, the first call that is not captured gives dense bins a copy of their ids by
+// feature, which they keep: not if they are borrowed or exceed `histogram_bytes`, or memory is
+// short.
 typedef struct rowbin_grow_args {
     uint32_t size;
     uint32_t flags;                // ROWBIN_UNCHECKED
@@ -626,7 +650,8 @@ typedef struct rowbin_api {
 
     // Whose memory an address is, for hosts that are handed bare pointers.
     rowbin_status (*locate)(const void *address, rowbin_device *device, rowbin_error *error);
-    // A writable, row-major, uninitialised array in the context's memory.
+    // A writable, row-major, uninitialised array in the context's memory, fit for any stream. With
+    // a host's allocator this waits for the default stream.
     rowbin_status (*allocate)(const rowbin_context *context, const rowbin_dtype *dtype,
                               int32_t ndim, const int64_t *shape, rowbin_export **array,
                               rowbin_error *error);
@@ -835,15 +860,16 @@ typedef struct rowbin_api {
                                               const rowbin_columns *columns,
                                               const rowbin_transform_options *options, void *stream,
                                               rowbin_bins **bins, rowbin_error *error);
-    // The numbers that such a transform would bin, as a new float64 [rows, features] in host
-    // memory, stored column by column. A name gives its category, and what is missing or has no
-    // name gives NaN. A stream needs `total_rows`.
+    // The numbers that such a transform would bin, as a new, writable float64 [rows, features] in
+    // host memory, stored column by column. A name gives its category, and what is missing or has
+    // no name gives NaN. `batches` needs `total_rows`. It gives a GPU no work.
     rowbin_status (*binner_encode_columns)(const rowbin_binner *binner,
                                            const rowbin_context *context,
                                            const rowbin_columns *columns, rowbin_export **numbers,
                                            rowbin_error *error);
     // [ingest] The rows of one or more bins that have the same device, feature offsets and omitted
-    // bins. The layout and the widths follow `options`, whatever the parts have.
+    // bins. The layout and the widths follow `options`, whatever the parts have. This and the next
+    // work in the first part's context.
     rowbin_status (*bins_concatenate)(const rowbin_bins *const *parts, int64_t count,
                                       const rowbin_transform_options *options, void *stream,
                                       rowbin_bins **bins, rowbin_error *error);

@@ -3,17 +3,32 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/call/loan.h"
 #include "kernels/device/device.h"
 
 static void release_held(rb_call *call, void *buffer) { rb_buffer_release(buffer); }
 
-static rowbin_status create(rb_call *call, rowbin_device memory, size_t bytes, rb_buffer **out) {
+static rowbin_status allocate_on_host(rb_call *call, rb_buffer *buffer) {
+    buffer->memory = (rowbin_device){ROWBIN_DEVICE_CPU, 0};
+    return rb_host_allocate(buffer->bytes, &buffer->data, call->error);
+}
+
+static rowbin_status allocate_in_context(rb_call *call, rb_buffer *buffer) {
+    buffer->memory = call->device->memory;
+    if (!call->device->allocator.allocate) {
+        return rb_device_allocate(call, buffer->bytes, &buffer->data);
+    }
+    RB_TRY(rb_loan_take(call, buffer->bytes, false, &buffer->loan));
+    buffer->data = buffer->loan->block.address;
+    return ROWBIN_OK;
+}
+
+static rowbin_status create(rb_call *call, rowbin_status (*allocate)(rb_call *, rb_buffer *),
+                            size_t bytes, rb_buffer **out) {
     rb_buffer *buffer = malloc(sizeof *buffer);
     RB_REQUIRE_ALLOCATED(call->error, buffer, sizeof *buffer);
-    *buffer = (rb_buffer){.bytes = bytes, .memory = memory, .references = 1};
-    rowbin_status status = memory.type == ROWBIN_DEVICE_CPU
-                               ? rb_host_allocate(bytes, &buffer->data, call->error)
-                               : rb_device_allocate(call, bytes, &buffer->data);
+    *buffer = (rb_buffer){.bytes = bytes, .references = 1};
+    rowbin_status status = allocate(call, buffer);
     if (status != ROWBIN_OK) {
         free(buffer);
         return status;
@@ -24,11 +39,11 @@ static rowbin_status create(rb_call *call, rowbin_device memory, size_t bytes, r
 }
 
 rowbin_status rb_buffer_create(rb_call *call, size_t bytes, rb_buffer **buffer) {
-    return create(call, call->device->memory, bytes, buffer);
+    return create(call, allocate_in_context, bytes, buffer);
 }
 
 rowbin_status rb_host_buffer_create(rb_call *call, size_t bytes, rb_buffer **buffer) {
-    return create(call, (rowbin_device){ROWBIN_DEVICE_CPU, 0}, bytes, buffer);
+    return create(call, allocate_on_host, bytes, buffer);
 }
 
 rowbin_status rb_buffer_copy(rb_call *call, const void *from, size_t bytes, rb_buffer **buffer) {
@@ -70,7 +85,9 @@ void rb_buffer_release(rb_buffer *buffer) {
     if (!buffer || --buffer->references > 0) {
         return;
     }
-    if (buffer->memory.type == ROWBIN_DEVICE_CPU) {
+    if (buffer->loan) {
+        rb_loan_return(buffer->loan);
+    } else if (buffer->memory.type == ROWBIN_DEVICE_CPU) {
         free(buffer->data);
     } else {
         rb_device_free(buffer->memory, buffer->data);

@@ -9,6 +9,7 @@ typedef struct rb_buffer {
     void *data;
     size_t bytes;
     rowbin_device memory;
+    struct rb_loan *loan; // if the memory is from the host's allocator
     _Atomic int64_t references;
 } rb_buffer;
 

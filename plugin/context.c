@@ -34,6 +34,8 @@ static rowbin_status open_device(rb_device *device, const rowbin_context_options
     RB_TRY(rb_call_end(&call, rb_pool_create(options->threads, &device->pool, error)));
     device->should_stop = options->should_stop;
     device->should_stop_data = options->should_stop_data;
+    device->allocator =
+        (rb_allocator){options->allocate_block, options->free_block, options->allocator_data};
     device->avx2 = avx2_is_usable(options->flags);
     choose_pieces(device);
     return rb_device_open(device, options->device, error);
@@ -51,6 +53,9 @@ rowbin_status rb_context_create(const rowbin_context_options *given, rowbin_cont
     RB_REQUIRE_GIVEN(error, context);
     RB_TRY(RB_READ_OPTIONS(error, &options, given));
     RB_TRY(rb_check_flags(options.flags, ROWBIN_NO_SIMD, error));
+    RB_REQUIRE(error, !options.allocate_block == !options.free_block,
+               "%s is NULL, but an allocator needs both callbacks",
+               options.free_block ? "allocate_block" : "free_block");
     rowbin_context *created = malloc(sizeof *created);
     RB_REQUIRE_ALLOCATED(error, created, sizeof *created);
     *created = (rowbin_context){.references = 1};

@@ -16,6 +16,8 @@ static rowbin_status allocate(rb_call *call, const rowbin_array *wanted, rowbin_
     rb_buffer *buffer;
     RB_TRY(rb_view_layout(wanted, "array", &view, call->error));
     RB_TRY(rb_buffer_create(call, view.count * rb_dtype_bytes(view.dtype), &buffer));
+    // The host's block is fit for the default stream alone until that has caught up.
+    RB_TRY(buffer->loan ? rb_synchronize(call) : ROWBIN_OK);
     RB_TRY(rb_export(buffer, view.dtype, view.rank, view.shape, NULL, array, call->error));
     (*array)->flags = 0;
     return ROWBIN_OK;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "kernels/call/loan.h"
 #include "kernels/device/device.h"
 
 struct rb_held {
@@ -31,6 +32,11 @@ rowbin_status rb_call_end(rb_call *call, rowbin_status status) {
         rb_device_leave(call);
     }
     return status;
+}
+
+rowbin_status rb_call_resume(rb_call *call) {
+    fesetenv(FE_DFL_ENV);
+    return call->device ? rb_device_resume(call) : ROWBIN_OK;
 }
 
 rowbin_status rb_parallel(rb_call *call, int64_t count, int64_t grain, rb_task *task, void *job) {
@@ -80,7 +86,15 @@ rowbin_status rb_host_scratch(rb_call *call, size_t bytes, void *pointer) {
     return rb_call_hold(call, free_host, data);
 }
 
+static void return_loan(rb_call *call, void *loan) { rb_loan_return(loan); }
+
 rowbin_status rb_scratch(rb_call *call, size_t bytes, void *pointer) {
+    if (call->device->allocator.allocate) {
+        rb_loan *loan;
+        RB_TRY(rb_loan_take(call, bytes, true, &loan));
+        memcpy(pointer, &loan->block.address, sizeof(void *));
+        return rb_call_hold(call, return_loan, loan);
+    }
     bool pooled = !call->may_wait || bytes <= (size_t)4 << 20;
     void *data;
     RB_TRY(pooled ? rb_device_borrow(call, bytes, &data) : rb_device_allocate(call, bytes, &data));

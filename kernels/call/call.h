@@ -10,8 +10,16 @@
 
 RB_BEGIN_C
 
+// The host's; all NULL if it has none.
+typedef struct rb_allocator {
+    rowbin_allocate_block *allocate;
+    rowbin_free_block *free;
+    void *data;
+} rb_allocator;
+
 typedef struct rb_device {
     rowbin_device memory; // what an array in this device's memory says
+    rb_allocator allocator;
     rb_pool *pool;
     rowbin_should_stop *should_stop;
     void *should_stop_data;
@@ -50,6 +58,9 @@ rowbin_status rb_call_begin(rb_call *call, const rb_device *device, void *stream
                             rowbin_error *error);
 // Returns `status`.
 rowbin_status rb_call_end(rb_call *call, rowbin_status status);
+
+// Follows foreign code, which may have changed what rb_call_begin had set.
+rowbin_status rb_call_resume(rb_call *call);
 
 // rb_pool_run on the device's threads, under the call's watch.
 __attribute__((warn_unused_result)) rowbin_status

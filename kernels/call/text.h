@@ -13,6 +13,6 @@ int64_t rb_utf8_length(iconv_t checker, const char *text, int64_t bytes);
 
 // A number with the fewest digits that read back as the same float32 or float64.
 typedef struct rb_digits {
-    char text[32];
+    char text[40];
 } rb_digits;
 rb_digits rb_shortest(double value, bool is_float32);

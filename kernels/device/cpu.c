@@ -23,6 +23,8 @@ rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbi
 
 rowbin_status rb_device_enter(rb_call *call) { return ROWBIN_OK; }
 
+rowbin_status rb_device_resume(rb_call *call) { return ROWBIN_OK; }
+
 void rb_device_leave(rb_call *call) {}
 
 rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out) {
@@ -41,6 +43,10 @@ rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data) {
 }
 
 void rb_device_give_back(rb_call *call, void *data) { free(data); }
+
+void rb_device_when_idle(rowbin_device memory, void (*action)(void *), void *argument) {
+    action(argument);
+}
 
 rowbin_status rb_synchronize(rb_call *call) { return ROWBIN_OK; }
 

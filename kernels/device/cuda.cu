@@ -1,4 +1,4 @@
-// A GPU as a device: opening it, making it current, and its memory.
+// A GPU as a device: opening it, making it current, and waiting for it.
 #include "kernels/device/device.h"
 
 #include <cudaTypedefs.h>
@@ -19,10 +19,7 @@ rowbin_status rb_cuda_status(cudaError_t result, const char *what, rowbin_error 
         "CUDA failed in %s: %s (%s)", what, cudaGetErrorString(result), cudaGetErrorName(result));
 }
 
-namespace {
-
-// CUDA works only in the process that first used it.
-bool forked() {
+bool rb_cuda_forked() {
     static int first_depth = -1;
     int unset = -1, depth = rb_fork_depth();
     return !__atomic_compare_exchange_n(&first_depth, &unset, depth, false, __ATOMIC_RELAXED,
@@ -30,8 +27,10 @@ bool forked() {
            unset != depth;
 }
 
+namespace {
+
 rowbin_status refuse_fork(rowbin_error *error) {
-    RB_REQUIRE_AS(ROWBIN_WRONG_STATE, error, !forked(),
+    RB_REQUIRE_AS(ROWBIN_WRONG_STATE, error, !rb_cuda_forked(),
                   "CUDA cannot be used in a process forked after its first use: start workers "
                   "with spawn, or use the CPU build");
     return ROWBIN_OK;
@@ -110,41 +109,6 @@ rowbin_status describe_gpu(rb_device *device, rowbin_error *error) {
     return cap_shared_memory(device, error);
 }
 
-// Our own pool, which keeps its memory between calls and leaves the host's settings alone.
-cudaError_t create_scratch_pool(int ordinal, cudaMemPool_t *pool) {
-    cudaMemPoolProps properties = {};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location = {cudaMemLocationTypeDevice, ordinal};
-    uint64_t keep = UINT64_MAX;
-    cudaError_t result = cudaMemPoolCreate(pool, &properties);
-    return result != cudaSuccess
-               ? result
-               : cudaMemPoolSetAttribute(*pool, cudaMemPoolAttrReleaseThreshold, &keep);
-}
-
-// A GPU's contexts share one pool, which is never destroyed: destroying pools while other threads
-// wait on streams can deadlock the driver.
-rowbin_status find_scratch_pool(int ordinal, cudaMemPool_t *pool, rowbin_error *error) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static cudaMemPool_t pools[256];
-    RB_REQUIRE_WITHIN(error, "GPUs", ordinal + 1, int{RB_COUNT(pools)});
-    pthread_mutex_lock(&lock);
-    cudaError_t result =
-        pools[ordinal] ? cudaSuccess : create_scratch_pool(ordinal, &pools[ordinal]);
-    *pool = pools[ordinal];
-    pthread_mutex_unlock(&lock);
-    return rb_cuda_status(result, __func__, error);
-}
-
-rowbin_status allocation_status(rb_call *call, cudaError_t result, size_t bytes) {
-    if (result != cudaErrorMemoryAllocation) {
-        return rb_cuda_status(result, "allocating", call->error);
-    }
-    cudaGetLastError();
-    return RB_FAIL(call->error, ROWBIN_OUT_OF_MEMORY, "out of memory on GPU %d for %zu bytes",
-                   call->device->memory.id, bytes);
-}
-
 __global__ void echo(int32_t value, int32_t *out) { *out = value; }
 
 } // namespace
@@ -182,14 +146,14 @@ rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error
     RB_REQUIRE_ALLOCATED(error, device->cuda, sizeof(rb_cuda));
     *device->cuda = {0, nullptr, PTHREAD_MUTEX_INITIALIZER, nullptr};
     RB_TRY(describe_gpu(device, error));
-    return find_scratch_pool(device->memory.id, &device->cuda->scratch_pool, error);
+    return rb_find_scratch_pool(device, error);
 }
 
 void rb_device_close(rb_device *device) {
-    if (device->cuda && device->cuda->scratch_pool && !forked()) {
+    if (device->cuda && !rb_cuda_forked()) {
         OnGpu gpu(device->memory.id);
         rb_ring_destroy(device->cuda->ring);
-        cudaMemPoolTrimTo(device->cuda->scratch_pool, 0);
+        rb_trim_scratch_pool(device);
     }
     free(device->cuda);
 }
@@ -219,42 +183,20 @@ rowbin_status rb_device_enter(rb_call *call) {
     return ROWBIN_OK;
 }
 
+rowbin_status rb_device_resume(rb_call *call) {
+    int current;
+    RB_CUDA(call, cudaGetDevice(&current));
+    if (current != call->device->memory.id) {
+        RB_CUDA(call, cudaSetDevice(call->device->memory.id));
+    }
+    return ROWBIN_OK;
+}
+
 void rb_device_leave(rb_call *call) { rb_leave_gpu(call->visit); }
 
 rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out) {
     return launch(call, echo, {1, 1}, value, out);
 }
-
-rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data) {
-    cudaError_t result = cudaMalloc(data, bytes ? bytes : 1);
-    if (result == cudaErrorMemoryAllocation) {
-        cudaGetLastError();
-        cudaMemPoolTrimTo(call->device->cuda->scratch_pool, 0);
-        result = cudaMalloc(data, bytes ? bytes : 1);
-    }
-    return allocation_status(call, result, bytes);
-}
-
-// Errors are dropped: at exit the runtime may be gone, and the memory with it.
-void rb_device_free(rowbin_device memory, void *data) {
-    if (!forked()) {
-        if (OnGpu gpu(memory.id); gpu.result == cudaSuccess) {
-            cudaFree(data);
-        }
-    }
-}
-
-rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data) {
-    const rb_cuda *cuda = call->device->cuda;
-    // The pool would take all the memory there is, for seconds, before it gave up.
-    cudaError_t result =
-        bytes > cuda->total_bytes
-            ? cudaErrorMemoryAllocation
-            : cudaMallocFromPoolAsync(data, bytes ? bytes : 1, cuda->scratch_pool, stream_of(call));
-    return allocation_status(call, result, bytes);
-}
-
-void rb_device_give_back(rb_call *call, void *data) { cudaFreeAsync(data, stream_of(call)); }
 
 rowbin_status rb_set_bytes(rb_call *call, void *to, int value, size_t bytes) {
     if (bytes > 0) {
@@ -295,9 +237,5 @@ bool rb_mark_is_passed(void *mark) {
 }
 
 void rb_mark_destroy(rowbin_device memory, void *mark) {
-    if (!forked()) {
-        if (OnGpu gpu(memory.id); gpu.result == cudaSuccess) {
-            cudaEventDestroy(static_cast<cudaEvent_t>(mark));
-        }
-    }
+    if_alive(memory, [=] { cudaEventDestroy(static_cast<cudaEvent_t>(mark)); });
 }

@@ -7,12 +7,19 @@
 
 struct rb_cuda {
     size_t total_bytes;
-    cudaMemPool_t scratch_pool;
-    pthread_mutex_t ring_lock; // one transfer at a time: it fills the bus by itself
-    struct Ring *ring;         // made by the first large transfer
+    cudaMemPool_t scratch_pool; // null if the GPU has no pools, or the host an allocator
+    pthread_mutex_t ring_lock;  // one transfer at a time: it fills the bus by itself
+    struct Ring *ring;          // made by the first large transfer
 };
 
 void rb_ring_destroy(struct Ring *ring);
+
+// Both need the device current.
+rowbin_status rb_find_scratch_pool(rb_device *device, rowbin_error *error);
+void rb_trim_scratch_pool(const rb_device *device);
+
+// CUDA works only in the process that first used it.
+bool rb_cuda_forked();
 
 // Makes a GPU current until rb_leave_gpu, which must follow a success. While any stream captures a
 // graph, allocating, freeing or waiting would spoil the capture unless the thread is in relaxed
@@ -32,3 +39,12 @@ struct OnGpu {
         }
     }
 };
+
+// For releasing. Errors are dropped: at exit the runtime may be gone, and the memory with it.
+template <class Action> void if_alive(rowbin_device memory, Action action) {
+    if (!rb_cuda_forked()) {
+        if (OnGpu gpu(memory.id); gpu.result == cudaSuccess) {
+            action();
+        }
+    }
+}

@@ -11,26 +11,32 @@ RB_BEGIN_C
 
 extern const char rb_backend_name[];
 
-// Completes a device whose `pool` and `avx2` are set. Closing is safe after a failure.
+// Completes a device whose `allocator`, `pool` and `avx2` are set. Closing is safe after a failure.
 rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error);
 void rb_device_close(rb_device *device);
 
 rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbin_error *error);
 
-// For rb_call_begin and rb_call_end.
+// For rb_call_begin, rb_call_resume and rb_call_end.
 rowbin_status rb_device_enter(rb_call *call);
+rowbin_status rb_device_resume(rb_call *call);
 void rb_device_leave(rb_call *call);
 
 // Stores `value` by running a kernel.
 rowbin_status rb_device_echo(rb_call *call, int32_t value, int32_t *out);
 
+// The next four pass over the host's allocator, so they are for rb_buffer and rb_scratch alone.
+
 // Memory that may outlive the device: 64-byte aligned, and never NULL. Freeing waits for work.
 rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data);
 void rb_device_free(rowbin_device memory, void *data);
 
-// The same for the work on the call's stream alone, with no wait.
+// The same for the work on the call's stream alone, with no wait if the device has a pool.
 rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data);
 void rb_device_give_back(rb_call *call, void *data);
+
+// Runs `action` with the device current, after all its work so far. Not if the device is gone.
+void rb_device_when_idle(rowbin_device memory, void (*action)(void *), void *argument);
 
 rowbin_status rb_set_bytes(rb_call *call, void *to, int value, size_t bytes);
 

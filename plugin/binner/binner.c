@@ -81,9 +81,14 @@ rowbin_status rb_publish_binner(rb_call *call, const rowbin_binner *draft, rowbi
     return ROWBIN_OK;
 }
 
-const void *rb_recall(const rowbin_binner *binner, enum rb_memo_kind kind, rowbin_device memory) {
+static bool are_alike(const rb_memo *a, const rb_memo *b) {
+    return a->kind == b->kind && rb_same_memory(a->memory, b->memory) &&
+           memcmp(&a->allocator, &b->allocator, sizeof a->allocator) == 0;
+}
+
+const void *rb_recall(const rowbin_binner *binner, const rb_memo *wanted) {
     const rb_memo *memo = __atomic_load_n(&binner->memos, __ATOMIC_ACQUIRE);
-    while (memo && (memo->kind != kind || !rb_same_memory(memo->memory, memory))) {
+    while (memo && !are_alike(memo, wanted)) {
         memo = memo->earlier;
     }
     return memo;

@@ -31,6 +31,7 @@ extern const struct rb_part_format {
 typedef struct rb_memo {
     enum rb_memo_kind { RB_NARROW_TABLE, RB_WIDE_TABLE, RB_LEXICON } kind;
     rowbin_device memory;
+    rb_allocator allocator; // so that no context is handed another allocator's memory
     void (*destroy)(struct rb_memo *memo);
     struct rb_memo *earlier;
 } rb_memo;
@@ -45,8 +46,9 @@ struct rowbin_binner {
     rb_memo *memos;
 };
 
-// Both are for any thread. Two that miss a memo at once each leave their own.
-const void *rb_recall(const rowbin_binner *binner, enum rb_memo_kind kind, rowbin_device memory);
+// Both are for any thread. Two that miss a memo at once each leave their own. The one recalled has
+// the kind, memory and allocator of `wanted`.
+const void *rb_recall(const rowbin_binner *binner, const rb_memo *wanted);
 void rb_leave_memo(const rowbin_binner *binner, rb_memo *memo);
 
 // Gives a draft a part of `length` elements, yet to be written. `data` is the address of a pointer.

@@ -247,11 +247,11 @@ static void destroy_table(rb_memo *memo) {
     free(kept);
 }
 
-static rowbin_status keep(rb_call *call, const rowbin_binner *binner, enum rb_memo_kind kind,
+static rowbin_status keep(rb_call *call, const rowbin_binner *binner, const rb_memo *memo,
                           const kept_table **kept) {
     const struct rb_held *mark = call->held;
-    kept_table draft = {.memo = {kind, call->device->memory, destroy_table, NULL}};
-    RB_TRY(build(call, binner, kind == RB_WIDE_TABLE, &draft));
+    kept_table draft = {.memo = *memo};
+    RB_TRY(build(call, binner, memo->kind == RB_WIDE_TABLE, &draft));
     kept_table *made = malloc(sizeof *made);
     RB_REQUIRE_ALLOCATED(call->error, made, sizeof *made);
     *made = draft;
@@ -269,10 +269,11 @@ static rowbin_status keep(rb_call *call, const rowbin_binner *binner, enum rb_me
 rowbin_status rb_get_bin_table(rb_call *call, const rowbin_binner *binner, rb_dtype dtype,
                                rb_bin_table *table, rowbin_bins *draft) {
     const bool is_wide = dtype != RB_FLOAT32 && rb_dtype_bytes(dtype) > 2;
-    const enum rb_memo_kind kind = is_wide ? RB_WIDE_TABLE : RB_NARROW_TABLE;
-    const kept_table *kept = rb_recall(binner, kind, call->device->memory);
+    const rb_memo memo = {is_wide ? RB_WIDE_TABLE : RB_NARROW_TABLE, call->device->memory,
+                          call->device->allocator, destroy_table, NULL};
+    const kept_table *kept = rb_recall(binner, &memo);
     if (!kept) {
-        RB_TRY(keep(call, binner, kind, &kept));
+        RB_TRY(keep(call, binner, &memo, &kept));
     }
     *table = kept->table;
     *draft = kept->no_rows;

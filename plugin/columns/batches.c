@@ -21,6 +21,7 @@ static void release_schema(rb_batches *batches) {
 static void close_batches(rb_call *call, void *batches) {
     release_batch(batches);
     release_schema(batches);
+    (void)rb_call_resume(call); // the call's other releases follow
 }
 
 rowbin_status rb_open_batches(rb_call *call, const rowbin_columns *theirs, rb_batches **batches) {
@@ -106,7 +107,9 @@ static rowbin_status advance(rb_call *call, rb_batches *batches, bool *has_batch
     *has_batch = batches->count == 0;
     RB_TRY(rb_check_stop(call));
     if (batches->given.batches) {
-        RB_TRY(fetch(batches, has_batch, call->error));
+        const rowbin_status fetched = fetch(batches, has_batch, call->error);
+        RB_TRY(rb_call_resume(call)); // after a failure too, for the tidying
+        RB_TRY(fetched);
     }
     if (*has_batch) {
         batches->count++;

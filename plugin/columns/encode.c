@@ -31,6 +31,6 @@ rowbin_status rb_binner_encode_columns(const rowbin_binner *binner, const rowbin
     RB_REQUIRE_GIVEN(error, binner);
     RB_REQUIRE_GIVEN(error, numbers);
     rb_call call;
-    RB_TRY(rb_begin_ingest(&call, context, NULL, error));
+    RB_TRY(rb_begin_compute(&call, context, NULL, error));
     return rb_call_end(&call, encode(&call, binner, columns, numbers));
 }

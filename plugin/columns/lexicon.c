@@ -35,14 +35,14 @@ static rowbin_status fill_lexicon(rb_call *call, const rowbin_binner *binner, rb
 
 rowbin_status rb_get_lexicon(rb_call *call, const rowbin_binner *binner,
                              const rb_lexicon **lexicon) {
-    const rowbin_device host = {ROWBIN_DEVICE_CPU, 0};
-    *lexicon = rb_recall(binner, RB_LEXICON, host);
+    const rb_memo memo = {RB_LEXICON, {ROWBIN_DEVICE_CPU, 0}, .destroy = destroy_lexicon};
+    *lexicon = rb_recall(binner, &memo);
     if (*lexicon) {
         return ROWBIN_OK;
     }
     rb_lexicon *made = calloc(1, sizeof *made);
     RB_REQUIRE_ALLOCATED(call->error, made, sizeof *made);
-    made->memo = (rb_memo){RB_LEXICON, host, destroy_lexicon, NULL};
+    made->memo = memo;
     const rowbin_status status = fill_lexicon(call, binner, made);
     if (status != ROWBIN_OK) {
         destroy_lexicon(&made->memo);

@@ -76,11 +76,19 @@ else
 UNTIDIED += tests/cuda/%
 endif
 
-.PHONY: test-cuda-promises test-huge
-test-cuda: $(if $(ONLY),,test-cuda-promises)
+.PHONY: test-cuda-promises test-cuda-smaller test-huge
+test-cuda: $(if $(ONLY),,test-cuda-promises test-cuda-smaller)
+
+# With the shared memory of sm_75, and then of sm_86, sm_89 and sm_120.
+test-cuda-smaller: suite
+	for bytes in 65536 101376; do \
+		ROWBIN_BACKEND=cuda ROWBIN_SHARED_BYTES=$$bytes $(SUITE) \
+			--filter '@(histogram|best_splits|grow|grow_by_steps|partition|predict)/*' || exit; \
+	done
 
 test-cuda-promises: suite
 	ROWBIN_BACKEND=cuda $(CUDA_SUITE)
+	ROWBIN_BACKEND=cuda ROWBIN_TEST_ALLOCATOR=1 $(CUDA_SUITE)
 	ROWBIN_BACKEND=cuda $(THREADS)
 	ROWBIN_BACKEND=cuda compute-sanitizer --report-api-errors no --error-exitcode 1 $(REWRITES)
 	@$(call check_wrapped,$(FAULTS)_cuda)

@@ -98,13 +98,25 @@ STRUCT(rowbin_error, 512);
 FIELD(rowbin_error, 0, status, int32_t);
 FIELD(rowbin_error, 4, message, char[508]);
 
-SIZED(rowbin_context_options, 32);
+SIZED(rowbin_block, 40);
+FIELD(rowbin_block, 0, size, uint32_t);
+FIELD(rowbin_block, 4, is_scratch, int32_t);
+FIELD(rowbin_block, 8, bytes, uint64_t);
+FIELD(rowbin_block, 16, stream, void *);
+FIELD(rowbin_block, 24, address, void *);
+FIELD(rowbin_block, 32, tag, void *);
+
+SIZED(rowbin_context_options, 56);
 FIELD(rowbin_context_options, 0, size, uint32_t);
 FIELD(rowbin_context_options, 4, flags, uint32_t);
 FIELD(rowbin_context_options, 8, device, int32_t);
 FIELD(rowbin_context_options, 12, threads, int32_t);
 FIELD(rowbin_context_options, 16, should_stop, int32_t (*)(void *));
 FIELD(rowbin_context_options, 24, should_stop_data, void *);
+FIELD(rowbin_context_options, 32, allocate_block,
+      int32_t (*)(void *, rowbin_block *, rowbin_error *));
+FIELD(rowbin_context_options, 40, free_block, void (*)(void *, const rowbin_block *));
+FIELD(rowbin_context_options, 48, allocator_data, void *);
 
 SIZED(rowbin_context_info, 24);
 FIELD(rowbin_context_info, 0, size, uint32_t);

@@ -41,8 +41,8 @@ Test(abi, an_unknown_field_that_is_set_is_refused) {
     char *newer = resized(&known, sizeof known, sizeof known + 8);
     newer[sizeof known + 7] = 1;
     rowbin_context *other;
-    REFUSED(api->context_create((void *)newer, &other, &error), ROWBIN_UNSUPPORTED, "sets byte 39",
-            "first 32");
+    REFUSED(api->context_create((void *)newer, &other, &error), ROWBIN_UNSUPPORTED,
+            formatted("sets byte %zu", sizeof known + 7), formatted("first %zu", sizeof known));
 }
 
 Test(abi, an_output_struct_is_filled_up_to_its_size) {

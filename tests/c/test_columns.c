@@ -1,4 +1,5 @@
 // Arrow columns that are built by hand.
+#include <fenv.h>
 #include <math.h>
 #include <string.h>
 
@@ -296,6 +297,17 @@ Test(columns, a_sample_of_unknown_rows_follows_the_seed_alone) {
     const rowbin_binner *other =
         fit_columns(AS_STREAM(again, 0), FIT_OPTIONS(.sample_rows = 200, .seed = 1));
     CHECK(info_of(other).edges[9] != info_of(binner).edges[9]);
+}
+
+static void round_upward(void) { fesetround(FE_UPWARD); }
+
+Test(columns, a_producers_rounding_mode_changes_nothing) {
+    slicer slices = slices_of(BATCH(1, NUMBERS("tsm:", int64_t, 300)), 1);
+    slices.on_callback = round_upward;
+    rowbin_export *numbers;
+    OK(api->binner_encode_columns(for_one_number(), context, AS_STREAM(slices, 1), &numbers,
+                                  &error));
+    CHECK(*(double *)kept(numbers)->data == 0.3 && fegetround() == FE_TONEAREST);
 }
 
 Test(columns, a_stream_that_fails_makes_nothing_and_gets_all_back) {

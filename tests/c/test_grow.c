@@ -271,7 +271,6 @@ Test(grow, unchecked_garbage_ends_in_bounds) {
         binned_shape shape = random_shape(seed % LAYOUTS);
         shape.rows = p->rows;
         shape.features = p->features;
-        shape.needs_omitted_bins = true;
         for (int64_t i = 0; i < p->gradients->count; i += 7) {
             set(i % 2 ? p->gradients : p->hessians, i, (double[]){NAN, -INFINITY, -1, 1e38}[i % 4]);
         }
@@ -279,7 +278,7 @@ Test(grow, unchecked_garbage_ends_in_bounds) {
         sent(p->hessians);
         p->args.flags = ROWBIN_UNCHECKED;
         p->args.rows = garbage_indices(150);
-        OK(try_to_grow(p, garbage_bins(shape, p->slots), p->args));
+        OK(try_to_grow(p, garbage_bins_with_omitted(shape, p->slots), p->args));
         forget_all();
     }
 }

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,11 +23,34 @@ static world *shared;
 static desk *own;
 static cudaStream_t stream; // does not wait for the default stream, nor that for it
 
+static rowbin_status allocate_block(void *unused, rowbin_block *block, rowbin_error *reason) {
+    // The pool would take all the memory there is before it refused.
+    if (block->bytes > (uint64_t)1 << 40) {
+        snprintf(reason->message, sizeof reason->message, "GPU 0 is smaller");
+        return ROWBIN_OUT_OF_MEMORY;
+    }
+    CUDA(cudaMallocAsync(&block->address, block->bytes, block->stream));
+    return ROWBIN_OK;
+}
+
+static void free_block(void *unused, const rowbin_block *block) {
+    CUDA(cudaFreeAsync(block->address, block->is_scratch ? block->stream : NULL));
+}
+
+// With ROWBIN_TEST_ALLOCATOR set, the promises must hold for a host that brings its own.
+static world *new_world(void) {
+    const bool has_allocator = getenv("ROWBIN_TEST_ALLOCATOR");
+    const rowbin_context_options options = {.size = sizeof options,
+                                            .allocate_block = has_allocator ? allocate_block : NULL,
+                                            .free_block = has_allocator ? free_block : NULL};
+    return create_world_with(api, ROWS, &options);
+}
+
 static void open_world(void) {
     open_fixture();
     CHECK(on_gpu());
     CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    shared = create_world(api, ROWS, 0);
+    shared = new_world();
     own = create_desk(shared, stream);
 }
 
@@ -99,6 +124,17 @@ Test(cuda, an_unchecked_call_does_not_wait) {
     }
 }
 
+Test(cuda, encoding_columns_does_not_wait) {
+    const step *step = all_steps();
+    while (!strstr(step->name, "encode_columns")) {
+        step++;
+    }
+    CUDA(cudaLaunchHostFunc(NULL, wait_at_gate, NULL));
+    start(step);
+    CHECK(!atomic_exchange(&gate_is_open, true));
+    finish_step(own, step);
+}
+
 static void begin_capture(void) {
     CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
 }
@@ -146,7 +182,7 @@ Test(cuda, a_call_that_must_wait_is_refused_and_the_capture_goes_on) {
 
 // As when a garbage collector runs in the middle of a capture.
 Test(cuda, last_releases_during_a_capture_leave_it_intact) {
-    world *garbage = create_world(api, ROWS, 0);
+    world *garbage = new_world();
     const step *step = all_steps();
     while (!(step->variant & UNCHECKED)) {
         step++;
@@ -173,11 +209,46 @@ Test(cuda, calls_on_another_stream_leave_a_capture_intact) {
 
 Test(cuda, the_last_release_waits_for_work_that_may_use_the_memory) {
     rowbin_export *array;
-    OK(api->allocate(context, &ROWBIN_UINT8, 1, &(int64_t){1000}, &array, &error));
+    OK(api->allocate(shared->context, &ROWBIN_UINT8, 1, &(int64_t){1000}, &array, &error));
     CUDA(cudaLaunchHostFunc(stream, delay, NULL));
     CUDA(cudaMemsetAsync(array->array.data, 0, 1000, stream));
     rowbin_release(array);
     CUDA(cudaStreamQuery(stream));
+}
+
+Test(cuda, without_a_pool_calls_work_and_a_capture_needs_scratch) {
+    setenv("ROWBIN_NO_POOL", "1", true);
+    world *poor = create_world(api, ROWS, 0);
+    desk *other = create_desk(poor, stream);
+    int refusals = 0;
+    for (const step *step = all_steps(); step->run; step++) {
+        const uint64_t result = run_step(own, step);
+        CHECK(run_step(other, step) == result, "%s", step->name);
+        if (step->variant & UNCHECKED) {
+            begin_capture();
+            const rowbin_status status = start_step(other, step);
+            cudaGraphExec_t graph = end_capture(step->name);
+            if (status == ROWBIN_OK) {
+                CUDA(cudaGraphLaunch(graph, stream));
+                CHECK(finish_step(other, step) == result, "%s", step->name);
+            } else {
+                CHECK(!(step->variant & OWN_SCRATCH) && status == ROWBIN_WRONG_STATE &&
+                          strstr(other->error.message, "no memory pools"),
+                      "%s: %s", step->name, other->error.message);
+                refusals++;
+            }
+        }
+    }
+    CHECK(refusals > 0);
+    destroy_desk(other);
+    destroy_world(poor);
+}
+
+Test(cuda, a_cap_on_shared_memory_that_no_gpu_has_is_refused) {
+    rowbin_context *other;
+    setenv("ROWBIN_SHARED_BYTES", "64", true);
+    REFUSED(api->context_create(NULL, &other, &error), ROWBIN_BAD_ARGUMENT,
+            "ROWBIN_SHARED_BYTES is \"64\"");
 }
 
 // tests/faults/ checks the same on one GPU, by pretending that there is another.

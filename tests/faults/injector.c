@@ -1,6 +1,9 @@
 #include "tests/faults/injector.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
+
+bool must_use_allocator;
 
 static _Atomic bool armed, keeps_refusing;
 static _Atomic int64_t to_spare, held_now[RESOURCES], refusals[RESOURCES];
@@ -29,3 +32,12 @@ int64_t held(resource kind) { return held_now[kind]; }
 int64_t first_refusals(resource kind) { return refusals[kind]; }
 
 __attribute__((weak)) bool has_callers_device(void) { return true; }
+
+__attribute__((weak)) void select_callers_device(void) {}
+
+__attribute__((weak)) void *take_device_memory(size_t bytes) {
+    void *memory;
+    return posix_memalign(&memory, 64, bytes) == 0 ? memory : NULL;
+}
+
+__attribute__((weak)) void free_device_memory(void *memory) { free(memory); }

@@ -5,11 +5,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum resource {
     HOST_MEMORY,
     THREAD,
+    BLOCK, // from the host's allocator
     PINNED_MEMORY,
     DEVICE_MEMORY,
     CUDA_HANDLE,
@@ -31,3 +33,11 @@ void count(resource kind, int change);
 
 // Whether the calling thread has the CUDA device that it had at first; so on the CPU build.
 bool has_callers_device(void);
+void select_callers_device(void);
+
+// The device's memory, as a host would get it: never refused, and not counted.
+void *take_device_memory(size_t bytes);
+void free_device_memory(void *memory);
+
+// While it is set, the product must take no device memory of its own.
+extern bool must_use_allocator;

@@ -7,8 +7,9 @@
 #include "tests/faults/files.h"
 #include "tests/faults/injector.h"
 
-static const char *const RESOURCE_NAMES[RESOURCES] = {"host memory", "threads", "pinned memory",
-                                                      "device memory", "CUDA handles"};
+static const char *const RESOURCE_NAMES[RESOURCES] = {
+    "host memory",   "threads",       "the allocator's blocks",
+    "pinned memory", "device memory", "CUDA handles"};
 
 static int64_t survived;
 
@@ -63,31 +64,51 @@ static void fail_each_request(desk *desk, const step *step, bool persistent) {
     }
 }
 
-static void fail_every_step(const rowbin_api *api, int64_t rows, const step *steps) {
-    world *world = create_world(api, rows, 3);
+static rowbin_status allocate_block(void *unused, rowbin_block *block, rowbin_error *error) {
+    block->address = refuse(BLOCK) ? NULL : take_device_memory(block->bytes);
+    count(BLOCK, block->address != NULL);
+    return block->address ? ROWBIN_OK : ROWBIN_OUT_OF_MEMORY;
+}
+
+static void free_block(void *unused, const rowbin_block *block) {
+    count(BLOCK, -1);
+    free_device_memory(block->address);
+}
+
+static void fail_every_step(const rowbin_api *api, int64_t rows, const step *steps,
+                            bool has_allocator) {
+    const rowbin_context_options options = {.size = sizeof options,
+                                            .threads = 3,
+                                            .allocate_block = has_allocator ? allocate_block : NULL,
+                                            .free_block = has_allocator ? free_block : NULL};
+    world *world = create_world_with(api, rows, &options);
     desk *desk = create_desk(world, NULL);
+    desk->on_stream_callback = select_callers_device;
     uint64_t objects = digest_world(desk);
     for (const step *step = steps; step->run; step++) {
+        must_use_allocator = has_allocator && strcmp(step->name, "probe") != 0; // has no context
         fail_each_request(desk, step, false);
         fail_each_request(desk, step, true);
         ENSURE(digest_world(desk) == objects, "%s: changed an object", step->name);
     }
     destroy_desk(desk);
     destroy_world(world);
+    must_use_allocator = false;
     ENSURE(has_callers_device(), "destroying changed the current device");
     ensure_no_leak((holdings){0}, "after everything was destroyed");
 }
 
 int main(void) {
     const rowbin_api *api = rowbin_get_api(ROWBIN_ABI_VERSION);
-    fail_every_step(api, 200, all_steps());
-    fail_every_step(api, 50000, all_steps()); // enough for threads and for pinned transfers
-    fail_every_step(api, 200, begin_file_steps());
+    fail_every_step(api, 200, all_steps(), false);
+    fail_every_step(api, 200, all_steps(), true);
+    fail_every_step(api, 50000, all_steps(), false); // enough for threads and for pinned transfers
+    fail_every_step(api, 200, begin_file_steps(), false);
     end_file_steps();
 
     int64_t faults = 0;
     for (resource kind = 0; kind < RESOURCES; kind++) {
-        bool is_used = kind <= THREAD || strcmp(api->backend, "cuda") == 0;
+        bool is_used = kind <= BLOCK || strcmp(api->backend, "cuda") == 0;
         ENSURE((first_refusals(kind) > 0) == is_used, "%s: is it wrapped?", RESOURCE_NAMES[kind]);
         if (is_used) {
             printf("%8" PRId64 " refusals of %s\n", first_refusals(kind), RESOURCE_NAMES[kind]);

@@ -40,6 +40,8 @@ extern "C" {
 
 bool has_callers_device() { return current_device == PRETENDED_DEVICE; }
 
+void select_callers_device() { current_device = PRETENDED_DEVICE; }
+
 cudaError_t __wrap_cudaGetDevice(int *device) {
     *device = current_device;
     return cudaSuccess;
@@ -68,7 +70,20 @@ cudaError_t __wrap_cudaGetDriverEntryPointByVersion(const char *name, void **fun
     return result;
 }
 
+void *take_device_memory(size_t bytes) {
+    ENSURE(!has_callers_device(), "asked the allocator with the caller's GPU current");
+    void *memory;
+    return cudaMalloc(&memory, bytes) == cudaSuccess ? memory : nullptr;
+}
+
+void free_device_memory(void *memory) {
+    ENSURE(!has_callers_device(), "freed a block with the caller's GPU current");
+    cudaFree(memory);
+}
+
+// One byte is how the product waits for the GPU.
 cudaError_t __wrap_cudaMalloc(void **data, size_t bytes) {
+    ENSURE(!must_use_allocator || bytes == 1, "took %zu bytes behind the allocator's back", bytes);
     return acquire_on_device(DEVICE_MEMORY, [=] { return cudaMalloc(data, bytes); });
 }
 
@@ -76,6 +91,7 @@ cudaError_t __wrap_cudaFree(void *data) { return released(DEVICE_MEMORY, data, c
 
 cudaError_t __wrap_cudaMallocFromPoolAsync(void **data, size_t bytes, cudaMemPool_t pool,
                                            cudaStream_t stream) {
+    ENSURE(!must_use_allocator, "took %zu bytes of a pool behind the allocator's back", bytes);
     return acquire_on_device(DEVICE_MEMORY,
                              [=] { return cudaMallocFromPoolAsync(data, bytes, pool, stream); });
 }

@@ -59,11 +59,19 @@ typedef struct slicer {
     rowbin_arrow_stream stream;
     const arrow *whole;
     int64_t step;
-    int64_t fails_at; // the call of get_next, from 1, that fails
+    int64_t fails_at;          // the call of get_next, from 1, that fails
+    void (*on_callback)(void); // may be NULL
     int64_t given_rows, calls, lent, most_lent;
 } slicer;
 
+static inline void note_callback(const slicer *self) {
+    if (self->on_callback) {
+        self->on_callback();
+    }
+}
+
 static inline void return_schema(rowbin_arrow_schema *schema) {
+    note_callback(schema->private_data);
     ((slicer *)schema->private_data)->lent--;
     schema->release = NULL;
 }
@@ -86,6 +94,7 @@ static inline int slicer_schema(rowbin_arrow_stream *stream, rowbin_arrow_schema
 static inline int slicer_next(rowbin_arrow_stream *stream, rowbin_arrow_array *out) {
     slicer *self = (slicer *)stream;
     const int64_t left = self->whole->array.length - self->given_rows;
+    note_callback(self);
     if (++self->calls == self->fails_at) {
         return EIO;
     }

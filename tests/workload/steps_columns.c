@@ -12,6 +12,7 @@ static const void *host_data(const desk *desk, input which) {
 static rowbin_status use_table(desk *desk, use use, const arrow *table) {
     const int64_t rows = table->array.length;
     slicer slices = slices_of(table, rows / 3 + 1);
+    slices.on_callback = desk->on_stream_callback;
     const rowbin_columns *columns = AS_STREAM(slices, layout(desk) ? 0 : rows);
     const rowbin_transform_options *options =
         SIZED(rowbin_transform_options,

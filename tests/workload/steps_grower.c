@@ -50,7 +50,8 @@ static rowbin_status best_splits(desk *desk) {
     return desk->api->grower_best_splits(grower, &args, STREAM_AND_ERROR);
 }
 
-static rowbin_status grow(desk *desk, const rowbin_grower *grower, rowbin_grow_args *args) {
+static rowbin_status grow(desk *desk, const rowbin_grower *grower, const rowbin_bins *bins,
+                          rowbin_grow_args *args) {
     rowbin_tree *tree = &args->tree;
     args->flags = checking(desk);
     tree->feature = out(desk, ROWBIN_INT32, LEAVES - 1, 0, 0);
@@ -63,22 +64,35 @@ static rowbin_status grow(desk *desk, const rowbin_grower *grower, rowbin_grow_a
     tree->hessian = out(desk, ROWBIN_FLOAT64, LEAVES, 0, 0);
     tree->rows = out(desk, ROWBIN_INT64, LEAVES, 0, 0);
     args->leaves = out(desk, ROWBIN_INT32, desk->world->rows, 0, 0);
-    TAKE_SCRATCH(args, grower_grow, grower, bins(desk));
-    return desk->api->grower_grow(grower, bins(desk), args, STREAM_AND_ERROR);
+    TAKE_SCRATCH(args, grower_grow, grower, bins);
+    return desk->api->grower_grow(grower, bins, args, STREAM_AND_ERROR);
 }
 
 static rowbin_status grow_to_a_depth(desk *desk) {
     rowbin_array first_channel = *in(desk, GRADIENTS);
     first_channel.ndim = 1;
     first_channel.strides = &(int64_t){CHANNELS};
-    return grow(desk, desk->world->shallow_grower,
+    return grow(desk, desk->world->shallow_grower, bins(desk),
                 SIZED(rowbin_grow_args, .gradients = &first_channel, .hessians = in(desk, WEIGHTS),
                       .rows = in(desk, ROW_LIST)));
 }
 
 static rowbin_status grow_vectors_in_little_room(desk *desk) {
-    return grow(desk, desk->world->deep_grower,
+    return grow(desk, desk->world->deep_grower, bins(desk),
                 SIZED(rowbin_grow_args, .gradients = in(desk, GRADIENTS), .histogram_bytes = 1));
+}
+
+// The first tree on dense bins also copies them by feature.
+static rowbin_status grow_on_new_bins(desk *desk) {
+    rowbin_bins *taken;
+    rowbin_status status =
+        desk->api->bins_take(bins(desk), in(desk, ROW_LIST), desk->stream, &taken, &desk->error);
+    if (status == ROWBIN_OK) {
+        status = grow(desk, desk->world->shallow_grower, taken,
+                      SIZED(rowbin_grow_args, .gradients = in(desk, GRADIENTS)));
+        desk->api->bins_destroy(taken);
+    }
+    return status;
 }
 
 const step GROWER_STEPS[] = {
@@ -86,5 +100,6 @@ const step GROWER_STEPS[] = {
     STEP(best_splits, COMPUTE, UNCHECKED | OWN_SCRATCH),
     STEP(grow_to_a_depth, COMPUTE, SPARSE | UNCHECKED | OWN_SCRATCH),
     STEP(grow_vectors_in_little_room, COMPUTE, SPARSE),
+    STEP(grow_on_new_bins, INGEST, 0),
     {.run = NULL},
 };

@@ -58,6 +58,8 @@ typedef struct world {
 
 // `rows` is a multiple of QUERY_ROWS.
 world *create_world(const rowbin_api *api, int64_t rows, int threads);
+world *create_world_with(const rowbin_api *api, int64_t rows,
+                         const rowbin_context_options *options);
 void destroy_world(world *world);
 
 // The ways in which a step can differ from another of the same operation.
@@ -87,7 +89,8 @@ typedef struct desk {
     void *stream;
     rowbin_error error;
     int variant;
-    rowbin_metadata *metadata; // for setters
+    void (*on_stream_callback)(void); // run by a stream's producer; may be NULL
+    rowbin_metadata *metadata;        // for setters
     rowbin_export *output_memory, *scratch_memory;
     output outputs[MOST_OUTPUTS]; // the parts of output_memory that the step wrote
     int64_t output_count, output_bytes;

@@ -134,7 +134,8 @@ static void build_objects(world *world, desk *desk) {
     create_growers(world, desk);
 }
 
-world *create_world(const rowbin_api *api, int64_t rows, int threads) {
+world *create_world_with(const rowbin_api *api, int64_t rows,
+                         const rowbin_context_options *options) {
     enum { MOST_BYTES_A_ROW = 256, MOST_OTHER_BYTES = 64 << 10 };
     const size_t room = rows * MOST_BYTES_A_ROW + MOST_OTHER_BYTES;
     world *world = calloc(1, sizeof *world);
@@ -148,11 +149,15 @@ world *create_world(const rowbin_api *api, int64_t rows, int threads) {
     ENSURE(world->block_bytes <= room, "the world has too little room for inputs");
 
     desk builder = {.world = world, .api = api};
-    rowbin_context_options options = {.size = sizeof options, .threads = threads};
-    SUCCEED(&builder, api->context_create(&options, &world->context, &builder.error));
+    SUCCEED(&builder, api->context_create(options, &world->context, &builder.error));
     copy_inputs(world, &builder);
     build_objects(world, &builder);
     return world;
+}
+
+world *create_world(const rowbin_api *api, int64_t rows, int threads) {
+    const rowbin_context_options options = {.size = sizeof options, .threads = threads};
+    return create_world_with(api, rows, &options);
 }
 
 // The context goes first, since objects and exports must outlive it.

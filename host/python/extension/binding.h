@@ -89,6 +89,10 @@ int as_layout(PyObject *tuple, void *to);
 
 int as_address(PyObject *number, void *to); // into a void *, such as a stream
 
+// Makes a context with these options take its memory from the runtime whose exchange table is in
+// `capsule`. What that needs is kept for good. Returns `capsule`, borrowed, or NULL.
+PyObject *use_allocator(PyObject *capsule, const rowbin_api *api, rowbin_context_options *options);
+
 // ---- Views: an array of any origin, with a hold on its memory -----------------------------------
 
 // Counted without the GIL, so that a consumer may delete our DLPack tensors from any thread.

@@ -26,7 +26,8 @@ static PyObject *preferred_backend(PyObject *module, PyObject *args) {
 // The context, its table's address and its own.
 static PyObject *context_create(PyObject *module, PyObject *args) {
     rowbin_load_options load = {.size = sizeof load};
-    if (!PyArg_ParseTuple(args, "si", &load.backend, &load.device)) {
+    PyObject *lender;
+    if (!PyArg_ParseTuple(args, "siO", &load.backend, &load.device, &lender)) {
         return NULL;
     }
     rowbin_context_options options = {
@@ -34,6 +35,9 @@ static PyObject *context_create(PyObject *module, PyObject *args) {
     const rowbin_api *api;
     rowbin_context *context;
     CALL(rowbin_load(&load, &api, &error));
+    if (lender != Py_None && !use_allocator(lender, api, &options)) {
+        return NULL;
+    }
     CALL(api->context_create(&options, &context, &error));
     return Py_BuildValue("NNN", adopt(CONTEXT, api, context), PyLong_FromVoidPtr((void *)api),
                          PyLong_FromVoidPtr(context));

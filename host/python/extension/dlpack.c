@@ -57,8 +57,7 @@ static PyObject *view_from_capsule(PyObject *module, PyObject *capsule) {
                         capsule);
 }
 
-// An "O&" converter into the exchange table of version 1, which a newer one may lead to.
-static int as_exchange(PyObject *capsule, void *to) {
+int as_exchange(PyObject *capsule, void *to) {
     const exchange_api *exchange = PyCapsule_GetPointer(capsule, EXCHANGE_CAPSULE);
     while (exchange && exchange->dlpack_major != 1) {
         exchange = exchange->older_api;

@@ -18,7 +18,9 @@ typedef struct exchange_api {
     uint32_t dlpack_major;
     uint32_t dlpack_minor;
     const struct exchange_api *older_api; // or NULL. Only the fields so far are in every version
-    void *allocate;
+    // This one needs no GIL, and calls `fail` in place of setting an exception.
+    int (*allocate)(rowbin_array *like, rowbin_export **made, void *listener,
+                    void (*fail)(void *listener, const char *kind, const char *message));
     int (*export_tensor)(void *tensor, rowbin_export **exported);
     void *import_tensor;
     void *describe_tensor;
@@ -26,3 +28,6 @@ typedef struct exchange_api {
 } exchange_api;
 
 #define EXCHANGE_CAPSULE "dlpack_exchange_api"
+
+// An "O&" converter into the exchange table of version 1, which a newer one may lead to.
+int as_exchange(PyObject *capsule, void *to);

@@ -40,20 +40,26 @@ def device_name(ordinal: int) -> str:
 
 
 class Device:
-    """A context, which lasts as long as the process."""
+    """A context, which lasts as long as the process.
 
-    def __init__(self, ordinal: int) -> None:
+    With `lender`, a runtime's DLPack exchange table, its memory comes from that runtime.
+    """
+
+    def __init__(self, ordinal: int, lender: object = None) -> None:
         self.ordinal = ordinal
         self.name = device_name(ordinal)
         self.backend = "cpu" if ordinal == HOST else "cuda"
         self.context, self.table_address, self.context_address = _core.context_create(
-            self.backend, ordinal
+            self.backend, ordinal, lender
         )
 
 
 class _OpenedOnDemand(dict[int, Device]):
+    gpu_lender: object = None
+
     def __missing__(self, ordinal: int) -> Device:
-        return self.setdefault(ordinal, Device(ordinal))
+        lender = None if ordinal == HOST else self.gpu_lender
+        return self.setdefault(ordinal, Device(ordinal, lender))
 
 
 DEVICES = _OpenedOnDemand()

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, cast
 import torch
 from torch import Tensor
 
-from . import _torch_operators, _traced  # noqa: F401 (defines the operators)
+from . import _core, _torch_operators, _traced  # noqa: F401 (defines the operators)
 from ._bins import Bins
+from ._devices import DEVICES, HOST, device_name
 from ._is_max import Axis
 from ._torch_call import OPERATIONS as _OPERATIONS
 from ._traced import BinArrays
 
 globals().update(_OPERATIONS)
-__all__ = ["BinArrays", "from_bins"]
+__all__ = ["BinArrays", "from_bins", "use_caching_allocator"]
 __all__ += _OPERATIONS
 
 if TYPE_CHECKING:
@@ -65,3 +66,23 @@ def is_max(
 def from_bins(bins: Bins) -> BinArrays[Tensor]:
     """The bins' own memory as tensors. Torch cannot mark them read-only: do not write to them."""
     return _traced.arrays_of(bins, torch.from_dlpack)
+
+
+def use_caching_allocator() -> None:
+    """Takes all of rowbin's GPU memory from torch's allocator. Call it before rowbin uses a GPU.
+
+    It does nothing where torch has no GPU.
+    """
+    if DEVICES.gpu_lender is not None or not torch.cuda.is_available():
+        return
+    if (opened := max(DEVICES, default=HOST)) != HOST:
+        raise _core.StateError(
+            f"rowbin already uses {device_name(opened)}: call use_caching_allocator() before that"
+        )
+    table = getattr(Tensor, "__dlpack_c_exchange_api__", None)
+    if not _core.can_exchange(table):
+        raise _core.StateError(
+            f"torch {torch.__version__} does not lend its allocator through DLPack: 2.10 does"
+        )
+    torch.cuda.init()
+    DEVICES.gpu_lender = table

@@ -115,14 +115,14 @@ static const rowbin_array *garbage(rowbin_dtype dtype, int rank, const int64_t *
     return sent(t);
 }
 
-const rowbin_bins *garbage_bins(binned_shape shape, int64_t slots) {
+static const rowbin_bins *borrow_garbage(binned_shape shape, int64_t slots, bool has_omitted) {
     rowbin_row_wise_arrays arrays = {.size = sizeof arrays,
                                      .feature_offsets =
                                          garbage(ROWBIN_INT32, SHAPE(shape.features + 1)),
                                      .omitted_bins = garbage(ROWBIN_INT32, SHAPE(shape.features)),
                                      .slots = slots,
                                      .max_bins = random_between(0, shape.most_bins)};
-    if (!shape.needs_omitted_bins && random_between(0, 3) == 0) {
+    if (!has_omitted) {
         arrays.omitted_bins = NULL;
     }
     if (shape.row_ptr_bits) {
@@ -135,6 +135,14 @@ const rowbin_bins *garbage_bins(binned_shape shape, int64_t slots) {
     rowbin_bins *bins;
     OK(api->bins_borrow(context, &arrays, &bins, &error));
     return remember_bins(bins);
+}
+
+const rowbin_bins *garbage_bins(binned_shape shape, int64_t slots) {
+    return borrow_garbage(shape, slots, random_between(0, 3));
+}
+
+const rowbin_bins *garbage_bins_with_omitted(binned_shape shape, int64_t slots) {
+    return borrow_garbage(shape, slots, true);
 }
 
 static rowbin_dtype random_index_type(void) {
