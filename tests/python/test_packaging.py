@@ -1,6 +1,7 @@
-"""From the checkout to an sdist, to a wheel, to a fresh environment."""
+"""As `pip install git+URL` goes: from a repository, to a wheel, to a fresh environment."""
 
 import os
+import shutil
 import subprocess
 import symtable
 import sys
@@ -13,6 +14,7 @@ import pytest
 import rowbin
 
 CHECKOUT = Path(__file__).parents[2]
+SOURCES = "abi", "host", "kernels", "plugin", "scripts", "Makefile", "*.md", "*.toml", "*.py"
 
 
 def run(*command, cwd, **environment):
@@ -26,10 +28,16 @@ def run(*command, cwd, **environment):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    pytest.importorskip("build.__main__")
-    dist = tmp_path_factory.mktemp("dist")
-    quick = {"CUDA": "0", "CFLAGS": "-O0"}
-    run(sys.executable, "-m", "build", "--no-isolation", "-o", dist, CHECKOUT, cwd=dist, **quick)
+    pytest.importorskip("setuptools")
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    repository, dist = tmp_path_factory.mktemp("repository"), tmp_path_factory.mktemp("dist")
+    git = "git", f"--git-dir={repository}", "-c", "user.name=test", "-c", "user.email=test@invalid"
+    run(*git, "init", "--bare", cwd=dist)
+    run(*git, "--work-tree=.", "add", *SOURCES, cwd=CHECKOUT)
+    run(*git, "--work-tree=.", "commit", "--no-gpg-sign", "-m", "As it is now", cwd=CHECKOUT)
+    pip = sys.executable, "-m", "pip", "wheel", "--no-build-isolation", "--no-deps", "--no-index"
+    run(*pip, f"git+{repository.as_uri()}", cwd=dist, CUDA="0", CFLAGS="-O0")
     (built,) = dist.glob("*.whl")
     return built
 
