@@ -15,7 +15,7 @@ endif
 
 # A part may use the variables of those before it.
 PARTS := compile libraries test files xla smoke examples install python abi workload fuzz coverage \
-	wheel bench lint
+	wheel release bench lint
 include $(PARTS:%=scripts/make/%.mk)
 
 .PHONY: all clean help
