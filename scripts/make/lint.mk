@@ -24,8 +24,12 @@ lint-headers: $(SLOT_LIST)
 	@printf '#include "%s"\n' $(filter-out $(wildcard kernels/*/cpu*.h),$(wildcard kernels/*/*.h plugin/*.h plugin/*/*.h)) | \
 		$(COMPILE) -Werror -fsyntax-only -x c -
 
+ifdef WERROR
+lint-warnings: suite python
+else
 lint-warnings:
-	@$(MAKE) BUILD=$(BUILD)/strict WERROR=1 CUDA_ARCH=$(lastword $(CUDA_ARCH)) suite python
+	@$(MAKE) BUILD=$(BUILD)/strict WERROR=1 CUDA_ARCH=$(lastword $(CUDA_ARCH)) lint-warnings
+endif
 
 format: lint-tools ## Rewrite the sources in the house format
 	@clang-format -i $(FILES)

@@ -46,6 +46,11 @@ $(VENV)/has-%: pyproject.toml | $(VENV)/bin/python
 	@flock $(VENV) $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check -r $@.txt
 	@mv $@.txt $@
 
+# One at a time, so that no job is spent waiting for the lock.
+.PHONY: requirements
+requirements: ## Install the Python packages of all tests and linters
+	@for extra in runtimes test lint wheel; do $(MAKE) $(VENV)/has-$$extra || exit; done
+
 RUN_PYTHON := PYTHONPATH=$(abspath $(BUILD)/python) $(VENV)/bin/python
 
 test: test-python
@@ -62,7 +67,6 @@ test-python-cuda: python ## Both with PYTHON's own packages, CuPy included; fail
 PYTHON_FILES = $(shell find setup.py host scripts tests -name '*.py' -o -name '*.pyi') scripts/list-requirements
 
 lint: lint-python
-suite: $(if $(WERROR),$(EXTENSION))
 
 lint-python: $(VENV)/has-lint
 	@$(VENV)/bin/ruff format --check --quiet $(PYTHON_FILES)
