@@ -16,6 +16,15 @@ static inline int64_t strip_count(const rb_groups *groups) {
     return groups->count / groups->axes[0].length * strips_across(groups);
 }
 
+RB_INLINE void put_ones(rb_mask mask, int bytes, int64_t first, int64_t next, int64_t stride,
+                        int64_t count, const int64_t *positions) {
+    mask.bytes = bytes;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) {
+        rb_put_one(mask, first + i * next + positions[i] * stride);
+    }
+}
+
 // rb_crown for `count` groups that are `next` apart and not empty, in tight loops where it can.
 static inline void crown_along(const rb_groups *restrict groups, rb_offsets start, rb_offsets next,
                                int64_t count, const int64_t *positions) {
@@ -27,8 +36,12 @@ static inline void crown_along(const rb_groups *restrict groups, rb_offsets star
     }
     const rb_mask mask = groups->mask;
     const int64_t stride = rb_reduced_axes(groups)->stride.mask;
-    for (int64_t i = 0; mask.data && i < count; i++) {
-        rb_put_one(mask, start.mask + i * next.mask + positions[i] * stride);
+    switch (mask.data ? mask.bytes : 0) {
+    case 1: put_ones(mask, 1, start.mask, next.mask, stride, count, positions); break;
+    case 2: put_ones(mask, 2, start.mask, next.mask, stride, count, positions); break;
+    case 4: put_ones(mask, 4, start.mask, next.mask, stride, count, positions); break;
+    case 8: put_ones(mask, 8, start.mask, next.mask, stride, count, positions); break;
+    default: break;
     }
     for (int64_t i = 0; groups->index.data && i < count; i++) {
         rb_store_index(groups->index, start.index + i * next.index, positions[i]);

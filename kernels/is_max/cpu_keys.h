@@ -63,8 +63,8 @@ RB_INLINE lanes top_of(uint64_t mask, int bytes) {
 RB_INLINE lanes least_keys(int bytes) { return top_of(INT64_MIN, bytes); }
 
 // rb_key, lane by lane.
-RB_INLINE lanes keys_at(const char *elements, rb_ordering ordering, int bytes) {
-    const lanes bits = load_lanes(elements), zero = {0}, most = top_of(INT64_MAX, bytes);
+RB_INLINE lanes keys_of(lanes bits, rb_ordering ordering, int bytes) {
+    const lanes zero = {0}, most = top_of(INT64_MAX, bytes);
     if (bytes == 1 && ordering.highest == 0) {
         return _mm256_andnot_si256(equal(bits, zero, 1), most);
     }
@@ -75,5 +75,9 @@ RB_INLINE lanes keys_at(const char *elements, rb_ordering ordering, int bytes) {
     lanes number =
         PER_SIZE(bytes, sign, choose(greater(zero, bits, 8), -value, value), value, bits);
     return choose(is_nan, most, number);
+}
+
+RB_INLINE lanes keys_at(const char *elements, rb_ordering ordering, int bytes) {
+    return keys_of(load_lanes(elements), ordering, bytes);
 }
 #endif

@@ -6,7 +6,8 @@
 #include "kernels/is_max/segments.h"
 
 enum {
-    TILE_BYTES = 2048, // in x and in the mask
+    TILE_BYTES = 1024, // in x and in the mask. Small, so that reading and clearing overlap
+    RUN_BYTES = 4096,
     READ_AHEAD = 2048, // the hardware's prefetcher stops at each page, and while zeros are written
 };
 
@@ -23,7 +24,7 @@ RB_INLINE int64_t first_greatest_spaced(const char *x, int64_t length, int64_t s
 }
 
 #ifdef __AVX2__
-enum { VECTOR = sizeof(lanes), BLOCK = 8 * VECTOR };
+enum { VECTOR = sizeof(lanes), BLOCK = 8 * VECTOR, LONGEST_SIDE_BY_SIDE = 32 };
 
 // For `size` bytes, at most a vector, where a whole vector may be read.
 RB_INLINE int64_t first_greatest_in_vector(const char *x, int64_t size, rb_ordering ordering,
@@ -33,6 +34,45 @@ RB_INLINE int64_t first_greatest_in_vector(const char *x, int64_t size, rb_order
     lanes keys = choose(greater(all_lanes(size, 1), byte_numbers, 1), keys_at(x, ordering, bytes),
                         least_keys(bytes));
     return _tzcnt_u32(set_bytes(equal(keys, greatest_lane(keys, bytes), bytes))) / bytes;
+}
+
+// Four words from each of eight groups that start `gap` bytes apart. Each group gets a lane.
+RB_INLINE void load_across(const char *x, int64_t gap, lanes words[4]) {
+    lanes rows[4];
+    for (int i = 0; i < 4; i++) {
+        rows[i] =
+            _mm256_loadu2_m128i((const void *)(x + (i + 4) * gap), (const void *)(x + i * gap));
+    }
+    const lanes front[] = {_mm256_unpacklo_epi32(rows[0], rows[1]),
+                           _mm256_unpacklo_epi32(rows[2], rows[3])};
+    const lanes back[] = {_mm256_unpackhi_epi32(rows[0], rows[1]),
+                          _mm256_unpackhi_epi32(rows[2], rows[3])};
+    words[0] = _mm256_unpacklo_epi64(front[0], front[1]);
+    words[1] = _mm256_unpackhi_epi64(front[0], front[1]);
+    words[2] = _mm256_unpacklo_epi64(back[0], back[1]);
+    words[3] = _mm256_unpackhi_epi64(back[0], back[1]);
+}
+
+// Short groups of words go side by side, which spares each a reduction across a vector. At least
+// four words are read from each.
+RB_INLINE void first_greatest_of_eight(const char *x, int64_t length, int64_t gap,
+                                       rb_ordering ordering, int64_t *positions) {
+    lanes best = least_keys(4), winners = {0};
+    for (int64_t next = 0; next < length; next += 4) {
+        const int64_t first = rb_clamp(length - 4, 0, next);
+        lanes words[4];
+        __builtin_prefetch(x + next * VECTOR + READ_AHEAD);
+        __builtin_prefetch(x + next * VECTOR + READ_AHEAD + 64);
+        load_across(x + 4 * first, 4 * gap, words);
+        for (int i = 0; i < 4 && i < length; i++) {
+            const lanes keys = keys_of(words[i], ordering, 4);
+            winners = greatest(winners, greater(keys, best, 4) & all_lanes(first + i, 4), 4);
+            best = greatest(best, keys, 4);
+        }
+    }
+    _mm256_storeu_si256((void *)positions, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(winners)));
+    _mm256_storeu_si256((void *)(positions + 4),
+                        _mm256_cvtepi32_epi64(_mm256_extracti128_si256(winners, 1)));
 }
 
 // The next three take `size` bytes, at least a vector: the last overlaps the one before. None
@@ -92,8 +132,7 @@ RB_INLINE rb_candidate search_as(int bytes, const rb_groups *groups, rb_offsets 
     const rb_offsets stride = rb_reduced_axes(groups)->stride;
     rb_candidate best = rb_nobody();
     for (rb_run run; steps.begin < steps.end; steps.begin += run.length) {
-        run = rb_group_run(groups, steps.begin,
-                           rb_min(steps.end, steps.begin + TILE_BYTES * 2 / bytes));
+        run = rb_group_run(groups, steps.begin, rb_min(steps.end, steps.begin + RUN_BYTES / bytes));
         const char *x = groups->x + (start.x + run.start.x) * bytes;
         int64_t i = first_greatest(x, run.length, stride.x, groups->ordering, bytes);
         int64_t key = key_at(x + i * stride.x * bytes, groups->ordering, bytes);
@@ -151,6 +190,11 @@ RB_INLINE void find_positions_as(int bytes, const rb_groups *groups, const char 
     const int64_t length = groups->length, stride = groups->axes[0].length;
     int64_t i = 0;
 #ifdef __AVX2__
+    if (stride == 1 && bytes == 4 && length <= LONGEST_SIDE_BY_SIDE) {
+        for (; i + 8 <= count && (i + 7) * gap + 4 <= readable; i += 8) {
+            first_greatest_of_eight(x + i * gap * bytes, length, gap, ordering, positions + i);
+        }
+    }
     if (stride == 1 && length * bytes <= VECTOR) {
         int64_t whole = rb_min(count, (readable + gap - VECTOR / bytes) / gap);
         for (; i < whole; i++) {
@@ -182,7 +226,8 @@ static void find_positions(const rb_groups *groups, int64_t first, int64_t count
 void RB_ISA(rb_search_tiles)(void *job, int64_t begin, int64_t end, int worker) {
     const rb_groups *groups = job;
     const int64_t columns = groups->axes[0].length, slab = columns * groups->length;
-    const int64_t tile_slabs = TILE_BYTES / (slab * rb_max(groups->x_bytes, groups->mask.bytes));
+    const int64_t fitting = TILE_BYTES / (slab * rb_max(groups->x_bytes, groups->mask.bytes));
+    const int64_t tile_slabs = fitting > 8 ? fitting / 8 * 8 : fitting;
     int64_t positions[TILE_BYTES];
     for (int64_t first = begin; first < end; first += tile_slabs) {
         int64_t count = rb_min(tile_slabs, end - first);

@@ -22,7 +22,12 @@ GPU_SHAPES = (
     ((2048, 131072), 1),
     ((64, 21, 448, 448), 1),
 )
-CPU_SHAPES = (((65536, 1024), 0), ((65536, 1024), 1), ((2**23, 8), 1), ((2**26,), 0))
+CPU_SHAPES = (
+    ((65536, 1024), 0),
+    ((65536, 1024), 1),
+    *(((2**26 // classes, classes), 1) for classes in (3, 8, 10)),
+    ((2**26,), 0),
+)
 
 
 def with_torch(x: torch.Tensor, axis: int, out: torch.Tensor) -> Work:
@@ -139,8 +144,8 @@ def run_awkward(bench: Bench) -> Iterator[Row]:
         return pool[skip : skip + count * length].view(count, length)
 
     for work, x, axis in (
-        ("3 classes", rows_of(3), 1),
-        ("10 classes", rows_of(10), 1),
+        ("5 classes", rows_of(5), 1),
+        ("21 classes", rows_of(21), 1),
         ("rows of 1001", rows_of(1001), 1),
         ("rows of 1001, axis 0", rows_of(1001), 0),
         ("rows of 3, axis 0", rows_of(3), 0),

@@ -100,6 +100,14 @@ Test(is_max, lengths_around_each_power_of_two) {
     }
 }
 
+// The CPU takes these eight at a time.
+Test(is_max, short_rows_of_words) {
+    for (int64_t length = 1; length <= 33; length += effort(1, 8)) {
+        check_any_outputs(row_major(ROWBIN_FLOAT32, SHAPE(random_between(8, 200), length)), 2);
+        check_any_outputs(row_major(ROWBIN_INT32, SHAPE(random_between(1, 3) * 8, length)), 2);
+    }
+}
+
 // Enough elements for many tiles and threads, for groups cut into parts, and for a separate fill.
 Test(is_max, large_arrays) {
     static const struct {
