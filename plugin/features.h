@@ -9,7 +9,6 @@ typedef struct rb_row_maker {
     // Writes `count` rows that are `step` apart, column by column, into the context's memory.
     rowbin_status (*make)(rb_call *call, struct rb_row_maker *self, int64_t first, int64_t step,
                           int64_t count, void *to);
-    int64_t piece_entries;
 } rb_row_maker;
 
 typedef struct rb_features {

@@ -1,6 +1,7 @@
 #include "plugin/pieces.h"
 
 #include "kernels/device/device.h"
+#include "plugin/buffer.h"
 #include "plugin/element.h"
 #include "plugin/upload.h"
 
@@ -69,14 +70,20 @@ static rowbin_status cut_dense(rb_call *call, rb_pieces *pieces, int64_t most_en
                  rb_min(piece->count + pieces->overlap, left), &piece->dense);
 }
 
+// A CPU bins each piece while it is still in cache.
+int64_t rb_made_piece_bytes(const rb_call *call) {
+    return rb_uploads(call->device) ? call->device->piece_bytes
+                                    : rb_pool_threads(call->device->pool) * ((int64_t)1 << 20);
+}
+
 // Made rows come with all their columns, and are never listed.
 static rowbin_status cut_made(rb_call *call, rb_pieces *pieces) {
     const rb_features *x = &pieces->x;
     rb_piece *piece = &pieces->piece;
     const int64_t first = pieces->next_row, step = x->dense.row_stride;
     const int64_t most = pieces->most_entries ? pieces->most_entries : INT64_MAX;
-    const int64_t rows =
-        rb_clamp(rb_min(most, x->maker->piece_entries) / x->features, 1, pieces->count - first);
+    const int64_t fitting = rb_made_piece_bytes(call) / rb_dtype_bytes(x->dense.dtype);
+    const int64_t rows = rb_clamp(rb_min(most, fitting) / x->features, 1, pieces->count - first);
     RB_TRY(
         make_room(call, &pieces->values_room, rows * x->features * rb_dtype_bytes(x->dense.dtype)));
     void *data = pieces->values_room.data;
@@ -203,6 +210,30 @@ rowbin_status rb_refuse_piece_entry(rb_call *call, const rb_pieces *pieces, int6
 
 // ---- Any input ----------------------------------------------------------------------------------
 
+static bool needs_upload(const rb_features *x) {
+    return x->is_csr ? x->values.needs_upload : x->dense.needs_upload;
+}
+
+static int entry_bytes(const rb_features *x) {
+    return x->is_csr ? rb_dtype_bytes(x->columns.dtype) + rb_dtype_bytes(x->values.dtype)
+                     : rb_dtype_bytes(x->dense.dtype);
+}
+
+rowbin_status rb_prefer_one_piece(rb_call *call, rb_pieces *pieces) {
+    const rb_features *x = &pieces->x;
+    const rb_device *device = call->device;
+    const int64_t per_row = x->is_csr ? rb_ceil_div(x->values.length, x->rows) + 1 : x->features;
+    const double bytes = (double)pieces->count * (double)per_row * entry_bytes(x);
+    const int64_t most = device->always_uploads ? 2 * device->piece_bytes : (int64_t)4 << 30;
+    if (needs_upload(x) && bytes > (double)device->piece_bytes && bytes <= (double)most) {
+        int64_t free_bytes;
+        RB_TRY(rb_count_free_bytes(call, &free_bytes));
+        // Listed CSR rows may be longer than most. A piece takes only the room that it fills.
+        pieces->piece_bytes = 4 * (int64_t)bytes <= free_bytes ? (int64_t)(1.25 * bytes) : 0;
+    }
+    return ROWBIN_OK;
+}
+
 static rowbin_status use_in_place(rb_call *call, rb_pieces *pieces) {
     pieces->whole = source_of(pieces);
     if (!pieces->rows) {
@@ -222,10 +253,8 @@ static rowbin_status cut_piece(rb_call *call, rb_pieces *pieces) {
         return cut_made(call, pieces);
     }
     int64_t most_entries = pieces->most_entries;
-    if (x->is_csr ? x->values.needs_upload : x->dense.needs_upload) {
-        int bytes = x->is_csr ? rb_dtype_bytes(x->columns.dtype) + rb_dtype_bytes(x->values.dtype)
-                              : rb_dtype_bytes(x->dense.dtype);
-        int64_t fitting = rb_max(call->device->piece_bytes / bytes, 1);
+    if (needs_upload(x)) {
+        int64_t fitting = rb_max(pieces->piece_bytes, call->device->piece_bytes) / entry_bytes(x);
         most_entries = most_entries ? rb_min(most_entries, fitting) : fitting;
     }
     if (most_entries == 0 && pieces->whole.count == 0) {

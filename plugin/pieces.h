@@ -30,15 +30,24 @@ typedef struct rb_pieces {
     rb_piece piece;
     rowbin_status status;
 
-    // The walk's own. Its scratch is taken as needed, and is held by the call.
+    // The walk's own. Unless a room is lent to it, it takes scratch as needed, which the call
+    // holds.
     int64_t next_row;
-    rb_piece whole; // its count is 0 until one piece has held everything
+    int64_t piece_bytes; // of an upload, if not the device's
+    rb_piece whole;      // its count is 0 until one piece has held everything
     rb_room row_ptr_room, columns_room, values_room;
     int64_t *packed_row_ptr; // in host memory: the piece's listed CSR rows, back to back
 } rb_pieces;
 
 rb_pieces rb_pieces_of(rb_features x);
 rb_pieces rb_pieces_of_matrix(rb_matrix x);
+
+// For rows that will be walked many times, before the first. If the device has ample room for them,
+// they go up as one piece, and so only once.
+rowbin_status rb_prefer_one_piece(rb_call *call, rb_pieces *pieces);
+
+// The most in a piece of rows that a maker makes, unless one row has more.
+int64_t rb_made_piece_bytes(const rb_call *call);
 
 // False at the end, or on a failure, which is left in `status`. A CSR row that is longer than any
 // valid one may be cut short, but then still shows a column that is repeated or out of range.

@@ -43,6 +43,23 @@ rowbin_status rb_parallel(rb_call *call, int64_t count, int64_t grain, rb_task *
     return rb_pool_run(call->device->pool, &call->watch, count, grain, task, job);
 }
 
+typedef struct handling {
+    char *data;
+    rb_piece_handler *handle;
+    void *job;
+} handling;
+
+static void handle_piece(void *job, int64_t begin, int64_t end, int worker) {
+    const handling *handling = job;
+    handling->handle(handling->job, handling->data + begin, begin, end - begin);
+}
+
+rowbin_status rb_handle_pieces(rb_call *call, void *data, size_t bytes, size_t piece_bytes,
+                               rb_piece_handler *handle, void *job) {
+    return rb_parallel(call, (int64_t)bytes, (int64_t)piece_bytes, handle_piece,
+                       &(handling){data, handle, job});
+}
+
 rowbin_status rb_call_hold(rb_call *call, rb_releaser *release, void *resource) {
     struct rb_held *held = malloc(sizeof *held);
     if (!held) {

@@ -30,6 +30,7 @@ typedef struct rb_device {
     // CUDA only.
     int multiprocessors;
     int shared_bytes; // the most shared memory that a block can ask for
+    bool starts_kernels_early;
     struct rb_cuda *cuda;
 } rb_device;
 
@@ -65,6 +66,14 @@ rowbin_status rb_call_resume(rb_call *call);
 // rb_pool_run on the device's threads, under the call's watch.
 __attribute__((warn_unused_result)) rowbin_status
 rb_parallel(rb_call *call, int64_t count, int64_t grain, rb_task *task, void *job);
+
+// Fills or reads, in host memory, the piece of a transfer that starts at `offset`, a multiple of
+// 64. Pieces are handled by several threads at once, in any order.
+typedef void rb_piece_handler(void *job, void *piece, size_t offset, size_t bytes);
+
+// rb_parallel over the pieces of `data`.
+rowbin_status rb_handle_pieces(rb_call *call, void *data, size_t bytes, size_t piece_bytes,
+                               rb_piece_handler *handle, void *job);
 
 // For a long serial loop: fails if the host wants the call to stop.
 static inline rowbin_status rb_check_stop(rb_call *call) { return rb_watch_status(&call->watch); }

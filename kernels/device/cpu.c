@@ -52,30 +52,26 @@ rowbin_status rb_synchronize(rb_call *call) { return ROWBIN_OK; }
 
 bool rb_is_capturing(rb_call *call) { return false; }
 
-rowbin_status rb_mark_create(rb_call *call, void **mark) { return ROWBIN_OK; }
+rowbin_status rb_mark_create(rb_call *call, void **mark) {
+    *mark = NULL;
+    return ROWBIN_OK;
+}
 
 bool rb_mark_is_passed(void *mark) { return true; }
 
+rowbin_status rb_copy_at_mark(rb_call *call, void *mark, void *to, const void *from, size_t bytes) {
+    return rb_copy(call, to, from, bytes);
+}
+
 void rb_mark_destroy(rowbin_device memory, void *mark) {}
 
-typedef struct transfer {
-    char *data;
-    rb_piece_handler *handle;
-    void *job;
-} transfer;
-
-static void handle_piece(void *job, int64_t begin, int64_t end, int worker) {
-    const transfer *transfer = job;
-    transfer->handle(transfer->job, transfer->data + begin, begin, end - begin);
+rowbin_status rb_count_free_bytes(rb_call *call, int64_t *bytes) {
+    *bytes = INT64_MAX;
+    return ROWBIN_OK;
 }
 
 rowbin_status rb_upload(rb_call *call, void *to, size_t bytes, rb_piece_handler *fill, void *job) {
-    return rb_parallel(call, (int64_t)bytes, 2 << 20, handle_piece, &(transfer){to, fill, job});
-}
-
-rowbin_status rb_download(rb_call *call, const void *from, size_t bytes, rb_piece_handler *read,
-                          void *job) {
-    return rb_upload(call, (void *)from, bytes, read, job);
+    return rb_handle_pieces(call, to, bytes, 2 << 20, fill, job);
 }
 
 static void copy_piece(void *from, void *piece, size_t offset, size_t bytes) {
@@ -84,6 +80,10 @@ static void copy_piece(void *from, void *piece, size_t offset, size_t bytes) {
 
 rowbin_status rb_copy(rb_call *call, void *to, const void *from, size_t bytes) {
     return rb_upload(call, to, bytes, copy_piece, (void *)from);
+}
+
+rowbin_status rb_start_copy(rb_call *call, void *to, const void *from, size_t bytes) {
+    return rb_copy(call, to, from, bytes);
 }
 
 static void set_piece(void *value, void *piece, size_t offset, size_t bytes) {

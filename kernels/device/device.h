@@ -50,17 +50,19 @@ rowbin_status rb_mark_create(rb_call *call, void **mark);
 bool rb_mark_is_passed(void *mark);
 void rb_mark_destroy(rowbin_device memory, void *mark);
 
-// The three transfers follow the stream's earlier work and are complete on return.
+// Waits for a mark, and copies a few bytes to the host while the stream goes on with later work.
+rowbin_status rb_copy_at_mark(rb_call *call, void *mark, void *to, const void *from, size_t bytes);
 
-// Either side may be host memory.
+rowbin_status rb_count_free_bytes(rb_call *call, int64_t *bytes);
+
+// Transfers follow the stream's earlier work, and have done with host memory on return.
+
+// Either side may be host memory. The copy is complete on return.
 rowbin_status rb_copy(rb_call *call, void *to, const void *from, size_t bytes);
 
-// Fills or reads, in host memory, the piece of a transfer that starts at `offset`, a multiple of
-// 64. Pieces are handled by several threads at once, in any order.
-typedef void rb_piece_handler(void *job, void *piece, size_t offset, size_t bytes);
-
+// The next two are for ingest calls. Their last bytes may still be on their way up, ahead of the
+// stream's later work, so that the host can go on to the next piece of its input.
+rowbin_status rb_start_copy(rb_call *call, void *to, const void *from, size_t bytes);
 rowbin_status rb_upload(rb_call *call, void *to, size_t bytes, rb_piece_handler *fill, void *job);
-rowbin_status rb_download(rb_call *call, const void *from, size_t bytes, rb_piece_handler *read,
-                          void *job);
 
 RB_END_C

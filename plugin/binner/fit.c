@@ -56,6 +56,7 @@ static rowbin_status open_sample(rb_call *call, fit *fit) {
         RB_TRY(rb_draw_rows(call, fit->options.seed, fit->x.rows, count, rows));
         fit->sample.rows = rows;
     }
+    RB_TRY(rb_prefer_one_piece(call, &fit->sample));
     return rb_sorter_create(call, count, fit->x.features, &fit->sorter);
 }
 

@@ -2,21 +2,23 @@
 
 #include "kernels/device/device.h"
 
-enum { SAMPLE_ENTRIES = 1 << 16, LEAST_SAMPLE_ROWS = 16 };
+enum { SAMPLE_ENTRIES = 1 << 16, LEAST_SAMPLE_ROWS = 16, CLOSEST_STEP = 16 };
 
-// A GPU needs large pieces to repay waiting for each. A CPU gains from marks that stay in cache.
-static int64_t piece_entries(const rb_call *call) {
+// A CPU gains from marks that stay in cache. A GPU needs large pieces to repay waiting for each,
+// and has room for more dense entries, which come with no column or row start.
+static int64_t piece_entries(const rb_call *call, const rb_features *x) {
     const int64_t most = 1 << 23, per_thread = 1 << 18;
-    return call->device->memory.type == ROWBIN_DEVICE_CPU
-               ? rb_min(per_thread * rb_pool_threads(call->device->pool), most)
-               : most;
+    if (call->device->memory.type == ROWBIN_DEVICE_CPU) {
+        return rb_min(per_thread * rb_pool_threads(call->device->pool), most);
+    }
+    return x->is_csr ? most : 3 * most;
 }
 
 // Takes scratch for any piece, in one allocation since large ones are slow on a GPU.
 static rowbin_status make_room(rb_call *call, const rb_features *x, rb_entries *room) {
     const int64_t entries = x->is_csr ? x->values.length : x->rows * x->features;
-    *room = (rb_entries){.rows = rb_min(piece_entries(call), x->rows),
-                         .count = rb_min(rb_max(piece_entries(call), x->features + 1), entries),
+    *room = (rb_entries){.rows = rb_min(piece_entries(call, x), x->rows),
+                         .count = rb_min(rb_max(piece_entries(call, x), x->features + 1), entries),
                          .is_csr = x->is_csr};
     const int64_t count = rb_round_up(room->count, 32);
     RB_TRY(RB_SCRATCH(call, x->is_csr ? 2 * count + room->rows + 1 : count, &room->marks));
@@ -27,7 +29,7 @@ static rowbin_status make_room(rb_call *call, const rb_features *x, rb_entries *
     return ROWBIN_OK;
 }
 
-static rowbin_status clear_tally(rb_call *call, rb_passes *passes) {
+rowbin_status rb_clear_tally(rb_call *call, rb_passes *passes) {
     if (!passes->tally) {
         RB_TRY(RB_SCRATCH(call, 1, &passes->tally));
     }
@@ -35,40 +37,33 @@ static rowbin_status clear_tally(rb_call *call, rb_passes *passes) {
     return rb_set_bytes(call, &passes->tally->bad_entry, 0xff, sizeof(rb_fault));
 }
 
-static rowbin_status read_tally(rb_call *call, const rb_passes *passes, rb_tally *tally) {
-    return rb_copy(call, tally, passes->tally, sizeof *tally);
-}
-
 // ---- Dense input --------------------------------------------------------------------------------
 
-static rowbin_status bin_piece(rb_call *call, rb_passes *passes, void *out, int bytes,
-                               int64_t *stored) {
-    rb_tally tally;
-    RB_TRY(clear_tally(call, passes));
-    RB_TRY(
-        rb_bin_matrix(call, passes->table, passes->pieces.piece.dense, out, bytes, passes->tally));
-    RB_TRY(read_tally(call, passes, &tally));
-    *stored = tally.gain;
-    return ROWBIN_OK;
+static rowbin_status bin_piece(rb_call *call, rb_passes *passes, void *out, int bytes) {
+    return rb_bin_matrix(call, passes->table, passes->pieces.piece.dense, out, bytes,
+                         passes->tally);
 }
 
-// Dense input needs no marks on its way to the dense layout, so its pieces may have any size.
-static rowbin_status bin_directly(rb_call *call, rb_passes *passes, const rb_destination *to,
-                                  int64_t *stored) {
+rowbin_status rb_read_stored(rb_call *call, const rb_passes *passes, int64_t *stored) {
+    return rb_copy(call, stored, &passes->tally->gain, sizeof *stored);
+}
+
+// They need no marks, so the pieces may have any size.
+rowbin_status rb_add_dense_rows(rb_call *call, rb_passes *passes, void *values, int value_bytes) {
     rb_pieces *pieces = &passes->pieces;
     pieces->most_entries = 0;
-    *stored = 0;
-    for (int64_t more; rb_next_piece(call, pieces); *stored += more) {
+    while (rb_next_piece(call, pieces)) {
         int64_t before = pieces->piece.first_row * pieces->x.features;
-        RB_TRY(bin_piece(call, passes, (char *)to->values + before * to->value_bytes,
-                         to->value_bytes, &more));
+        RB_TRY(bin_piece(call, passes, (char *)values + before * value_bytes, value_bytes));
     }
     return pieces->status;
 }
 
 static rowbin_status mark_dense_piece(rb_call *call, rb_passes *passes) {
     passes->marked.count = passes->marked.rows * passes->table.features;
-    return bin_piece(call, passes, passes->marked.marks, sizeof(rb_mark), &passes->marked_stored);
+    RB_TRY(rb_clear_tally(call, passes));
+    RB_TRY(bin_piece(call, passes, passes->marked.marks, sizeof(rb_mark)));
+    return rb_read_stored(call, passes, &passes->marked_stored);
 }
 
 // ---- CSR input ----------------------------------------------------------------------------------
@@ -93,9 +88,9 @@ static rowbin_status sort_piece(rb_call *call, rb_passes *passes) {
 static rowbin_status mark_entries(rb_call *call, rb_passes *passes, rb_piece piece,
                                   rb_tally *tally) {
     passes->marked.count = piece.values.length;
-    RB_TRY(clear_tally(call, passes));
+    RB_TRY(rb_clear_tally(call, passes));
     RB_TRY(rb_mark_entries(call, passes->table, piece, passes->marked, passes->tally));
-    return read_tally(call, passes, tally);
+    return rb_copy(call, tally, passes->tally, sizeof *tally);
 }
 
 static rowbin_status mark_csr_piece(rb_call *call, rb_passes *passes) {
@@ -130,7 +125,7 @@ static rowbin_status run_pieces(rb_call *call, rb_passes *passes, const rb_desti
     if (!passes->room.marks) {
         RB_TRY(make_room(call, &pieces->x, &passes->room));
     }
-    pieces->most_entries = piece_entries(call);
+    pieces->most_entries = piece_entries(call, &pieces->x);
     for (*stored = 0; rb_next_piece(call, pieces); *stored += passes->marked_stored) {
         if (passes->marked.rows < pieces->count) {
             passes->marked = passes->room;
@@ -146,9 +141,13 @@ static rowbin_status run_pieces(rb_call *call, rb_passes *passes, const rb_desti
 
 rowbin_status rb_write_rows(rb_call *call, rb_passes *passes, rb_destination to, int64_t room,
                             int64_t *stored) {
-    RB_TRY(to.row_ptr || passes->pieces.x.is_csr ? run_pieces(call, passes, &to, room, stored)
-                                                 : bin_directly(call, passes, &to, stored));
-    return rb_synchronize(call);
+    if (to.row_ptr || passes->pieces.x.is_csr) {
+        RB_TRY(run_pieces(call, passes, &to, room, stored));
+        return rb_synchronize(call);
+    }
+    RB_TRY(rb_clear_tally(call, passes));
+    RB_TRY(rb_add_dense_rows(call, passes, to.values, to.value_bytes));
+    return rb_read_stored(call, passes, stored);
 }
 
 // ---- Estimates ----------------------------------------------------------------------------------
@@ -171,6 +170,7 @@ static rb_matrix every_nth_row(rb_matrix x, int64_t step) {
 }
 
 static rowbin_status sample_rows(rb_call *call, rb_passes sample, int64_t step, int64_t *stored) {
+    const struct rb_held *mark = call->held;
     rb_features x = sample.pieces.x;
     const int64_t rows = x.rows;
     x.dense = every_nth_row(x.dense, step);
@@ -178,7 +178,15 @@ static rowbin_status sample_rows(rb_call *call, rb_passes sample, int64_t step, 
     sample.pieces = rb_pieces_of(x);
     RB_TRY(run_pieces(call, &sample, NULL, 0, stored));
     *stored = (int64_t)((double)*stored / x.rows * rows);
+    rb_call_release_to(call, mark);
     return ROWBIN_OK;
+}
+
+// The error goes by how many stored entries a sample meets. If they were few, a closer one follows.
+static rowbin_status sample_dense(rb_call *call, rb_passes sample, int64_t step, int64_t *stored) {
+    RB_TRY(sample_rows(call, sample, step, stored));
+    const int64_t closer = prime_step(rb_max(*stored / SAMPLE_ENTRIES, CLOSEST_STEP));
+    return 2 * closer < step ? sample_rows(call, sample, closer, stored) : ROWBIN_OK;
 }
 
 // Where the device can read them: as one row, which is never cut.
@@ -213,12 +221,12 @@ rowbin_status rb_estimate_stored(rb_call *call, rb_passes *passes, int64_t *stor
                              ? x->values.length / SAMPLE_ENTRIES
                              : x->rows / rb_max(SAMPLE_ENTRIES / x->features, LEAST_SAMPLE_ROWS);
     // The marks of one piece are kept, so counting CSR that small costs nothing.
-    *is_exact = x->is_csr ? x->values.length <= piece_entries(call) : step < 2;
+    *is_exact = x->is_csr ? x->values.length <= piece_entries(call, x) : step < 2;
     if (*is_exact) {
         return run_pieces(call, passes, NULL, 0, stored);
     }
     const struct rb_held *mark = call->held;
-    RB_TRY((x->is_csr ? sample_entries : sample_rows)(call, *passes, prime_step(step), stored));
+    RB_TRY((x->is_csr ? sample_entries : sample_dense)(call, *passes, prime_step(step), stored));
     rb_call_release_to(call, mark);
     return ROWBIN_OK;
 }

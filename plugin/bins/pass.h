@@ -25,3 +25,9 @@ rowbin_status rb_estimate_stored(rb_call *call, rb_passes *passes, int64_t *stor
 // that would take more than `room` values are left unwritten.
 rowbin_status rb_write_rows(rb_call *call, rb_passes *passes, rb_destination to, int64_t room,
                             int64_t *stored);
+
+// The same in steps, for dense rows from any number of dense inputs. Only the last step waits, so
+// the host packs each piece while those before it go up and are binned.
+rowbin_status rb_clear_tally(rb_call *call, rb_passes *passes);
+rowbin_status rb_add_dense_rows(rb_call *call, rb_passes *passes, void *values, int value_bytes);
+rowbin_status rb_read_stored(rb_call *call, const rb_passes *passes, int64_t *stored);

@@ -11,7 +11,9 @@
 #include "plugin/context.h"
 #include "plugin/slots.h"
 
-enum { STRETCH_ROWS = 1 << 16, TASK_ENTRIES = 1 << 16 };
+// A stretch of a batch is read by all threads, a column each. Where a census reads every row, it
+// must be short enough for the host to be heard. Otherwise only its picks take time.
+enum { CENSUS_ROWS = 1 << 16, TASK_ENTRIES = 1 << 16, PICK_ENTRIES = 16 };
 
 typedef struct feature {
     bool is_counted;  // its values go to the census
@@ -71,7 +73,7 @@ static rowbin_status begin_survey(rb_call *call, survey *survey) {
     RB_TRY(RB_HOST_SCRATCH(call, features, &survey->is_listed));
     RB_TRY(rb_mark_categorical(&survey->options, features, survey->is_listed, call->error));
     RB_TRY(RB_HOST_SCRATCH(call, rb_pool_threads(call->device->pool), &survey->failures));
-    RB_TRY(RB_HOST_SCRATCH(call, STRETCH_ROWS, &survey->picks));
+    RB_TRY(RB_HOST_SCRATCH(call, RB_MOST_PICKS, &survey->picks));
     return rb_open_row_sample(call, &survey->sample);
 }
 
@@ -131,13 +133,15 @@ static void read_columns(void *job, int64_t begin, int64_t end, int worker) {
     }
 }
 
-static rowbin_status read_stretch(rb_call *call, survey *survey) {
+static rowbin_status read_stretch(rb_call *call, survey *survey, bool has_census) {
     const int workers = rb_pool_threads(call->device->pool);
     for (int worker = 0; worker < workers; worker++) {
         survey->failures[worker].feature = -1;
     }
-    RB_TRY(rb_parallel(call, survey->sample.features,
-                       rb_ceil_div(TASK_ENTRIES, survey->rows.end - survey->rows.begin),
+    const int64_t rows = survey->rows.end - survey->rows.begin;
+    const int64_t entries =
+        has_census ? rows : rb_clamp(survey->pick_count * PICK_ENTRIES, 1, rows);
+    RB_TRY(rb_parallel(call, survey->sample.features, rb_ceil_div(TASK_ENTRIES, entries),
                        read_columns, survey));
     const failure *first = NULL;
     for (const failure *each = survey->failures; each < survey->failures + workers; each++) {
@@ -166,22 +170,23 @@ static rowbin_status note_kind(rb_call *call, survey *survey, int64_t f) {
 
 static rowbin_status read_batch(rb_call *call, survey *survey) {
     const rb_batches *batches = survey->batches;
-    const int64_t features = survey->sample.features, first = batches->first_row;
+    const int64_t features = survey->sample.features;
     RB_REQUIRE(call->error, batches->schema->n_children == features,
                "a batch has %" PRId64 " columns, but the first has %" PRId64,
                batches->schema->n_children, features);
     RB_TRY(rb_order_columns(call, batches, &survey->by_name, features, &survey->columns));
-    bool is_wide = false;
+    bool is_wide = false, has_census = false;
     for (int64_t f = 0; f < features; f++) {
         RB_TRY(note_kind(call, survey, f));
-        is_wide |= survey->features[f].is_counted || !rb_fits_float32(&survey->columns[f]);
+        has_census |= survey->features[f].is_counted;
+        is_wide |= has_census || !rb_fits_float32(&survey->columns[f]);
     }
-    for (int64_t row = 0; row < batches->rows; row += STRETCH_ROWS) {
-        survey->rows = (rb_range){row, rb_min(row + STRETCH_ROWS, batches->rows)};
-        RB_TRY(rb_pick_rows(call, &survey->sample,
-                            (rb_range){first + row, first + survey->rows.end}, first, is_wide,
+    for (int64_t row = 0; row < batches->rows; row = survey->rows.end) {
+        survey->rows =
+            (rb_range){row, has_census ? rb_min(row + CENSUS_ROWS, batches->rows) : batches->rows};
+        RB_TRY(rb_pick_rows(call, &survey->sample, batches->first_row, is_wide, &survey->rows,
                             survey->picks, &survey->pick_count));
-        RB_TRY(read_stretch(call, survey));
+        RB_TRY(read_stretch(call, survey, has_census));
     }
     return ROWBIN_OK;
 }

@@ -214,11 +214,6 @@ rowbin_status rb_match_batch(rb_call *call, rb_matched *matched) {
         RB_TRY(rb_dictionary_memory(call, column, &matched->memories[f]));
         dtype = fits_float32(column, matched->lexicon->categories[f]) ? dtype : RB_FLOAT64;
     }
-    // A CPU bins each piece while it is still in cache.
-    const int64_t piece_bytes = rb_uploads(call->device)
-                                    ? call->device->piece_bytes
-                                    : rb_pool_threads(call->device->pool) * ((int64_t)1 << 20);
-    matched->maker.piece_entries = piece_bytes / rb_dtype_bytes(dtype);
     matched->counted_rows = 0;
     matched->x = (rb_features){.rows = rows,
                                .features = features,

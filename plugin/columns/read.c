@@ -158,6 +158,16 @@ static void convert(const rb_values *values, int64_t first, int64_t count, bool 
     }
 }
 
+// Sampled rows lie in a cache line each, which is asked for so many rows before it is read.
+enum { ROWS_AHEAD = 96 };
+
+RB_INLINE void prefetch_row(const rb_arrow_column *column, int64_t row) {
+    const rb_values *values = column->is_coded ? &column->codes : &column->values;
+    if (values->storage >= RB_PLAIN) {
+        __builtin_prefetch(values->data + (values->first + row) * values->bytes, 0, 2);
+    }
+}
+
 static void blank_nulls(rb_bitmap valid, int64_t first, int64_t count, bool is_wide, void *to) {
     const int64_t begin = valid.first + first, end = begin + count;
     for (int64_t byte = begin >> 3; valid.bits && byte * 8 < end; byte++) {
@@ -179,6 +189,7 @@ int64_t rb_read_numbers(const rb_arrow_column *column, int64_t first, int64_t st
         return -1;
     }
     for (int64_t i = 0; i < count; i++) {
+        prefetch_row(column, first + rb_min(i + ROWS_AHEAD, count - 1) * step);
         const int64_t at = rb_locate_value(column, first + i * step);
         if (at == RB_BROKEN) {
             return first + i * step;
@@ -190,8 +201,10 @@ int64_t rb_read_numbers(const rb_arrow_column *column, int64_t first, int64_t st
 
 RB_INLINE void pick_as(const rb_arrow_column column, rb_dtype dtype, const rb_pick *picks,
                        int64_t count, bool is_wide, void *to) {
-    for (const rb_pick *pick = picks; pick < picks + count; pick++) {
+    for (int64_t i = 0; i < count; i++) {
+        const rb_pick *pick = &picks[i];
         const rb_values *values = &column.values;
+        prefetch_row(&column, picks[rb_min(i + ROWS_AHEAD, count - 1)].row);
         const double value = values->storage == RB_PLAIN
                                  ? plain_at(values->data, dtype, values->first + pick->row)
                                  : rb_number_at(values, pick->row).value;

@@ -38,23 +38,31 @@ static rowbin_status make_room(rb_call *call, rb_row_sample *sample, int64_t cou
     return rb_check_stop(call);
 }
 
-rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, rb_range rows, int64_t first_row,
-                           bool needs_float64, rb_pick *picks, int64_t *count) {
-    int64_t kept = sample->count;
-    *count = 0;
+static rb_pick pick_of(int64_t row, int64_t place) {
+    return (rb_pick){(int32_t)row, (int32_t)place};
+}
+
+rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_row,
+                           bool needs_float64, rb_range *rows, rb_pick *picks, int64_t *count) {
+    int64_t kept = sample->count, picked = 0;
     if (sample->drawn) {
-        for (; kept < sample->size && sample->drawn[kept] < rows.end; kept++) {
-            picks[(*count)++] =
-                (rb_pick){(int32_t)(sample->drawn[kept] - first_row), (int32_t)kept};
+        for (; kept < sample->size && sample->drawn[kept] - first_row < rows->end &&
+               picked < RB_MOST_PICKS;
+             kept++) {
+            picks[picked++] = pick_of(sample->drawn[kept] - first_row, kept);
         }
     } else {
-        for (int64_t row = rows.begin; row < rows.end; row++) {
-            int64_t place = rb_reservoir_place(sample->options->seed, row, sample->size);
-            picks[*count] = (rb_pick){(int32_t)(row - first_row), (int32_t)place};
-            *count += place >= 0;
+        for (int64_t row = rows->begin; row < rows->end && picked < RB_MOST_PICKS; row++) {
+            RB_TRY(rb_check_stop_at(call, row));
+            int64_t place =
+                rb_reservoir_place(sample->options->seed, first_row + row, sample->size);
+            picks[picked] = pick_of(row, place);
+            picked += place >= 0;
         }
-        kept = rb_min(rows.end, sample->size);
+        kept = rb_min(kept + picked, sample->size);
     }
+    rows->end = picked == RB_MOST_PICKS ? picks[picked - 1].row + 1 : rows->end;
+    *count = picked;
     RB_TRY(make_room(call, sample, rb_max(kept, 1), sample->is_wide || needs_float64));
     sample->count = kept;
     return ROWBIN_OK;

@@ -20,10 +20,12 @@ typedef struct rb_row_sample {
 
 rowbin_status rb_open_row_sample(rb_call *call, rb_row_sample *sample);
 
-// Picks among `rows` of the table, which follow those last offered, and makes room for them. The
-// batch began at `first_row`.
-rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, rb_range rows, int64_t first_row,
-                           bool needs_float64, rb_pick *picks, int64_t *count);
+enum { RB_MOST_PICKS = 1 << 18 };
+
+// Picks among `rows` of a batch, which follow those last offered, and makes room for them. If it
+// reaches the most picks, it ends `rows` there. The batch began at the table's `first_row`.
+rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_row,
+                           bool needs_float64, rb_range *rows, rb_pick *picks, int64_t *count);
 
 static inline void *rb_sample_column(const rb_row_sample *sample, int64_t f) {
     return (char *)sample->data + f * sample->capacity * (sample->is_wide ? 8 : 4);

@@ -66,25 +66,35 @@ static rowbin_status make_room(rb_call *call, output *out, rowbin_bins *draft, i
     return rb_copy(call, to.values, first.values, first.value_count * first.value_bytes);
 }
 
-static rowbin_status fill_room(rb_call *call, const rb_matched *matched, rb_bins_part *whole) {
+// The remaining batches share their scratch, so that the host waits for none of them.
+static rowbin_status fill_room(rb_call *call, rb_matched *matched, rb_bins_part *whole) {
     const rb_row_wise *data = &whole->bins->data;
-    const int64_t before = matched->batches->first_row * data->features * data->value_bytes;
-    const rb_destination to = {.values = (char *)whole->bins->values->data + before,
-                               .value_bytes = data->value_bytes};
-    rb_passes passes = {.pieces = rb_pieces_of(matched->x)};
-    rowbin_bins no_rows;
+    const int64_t row_bytes = data->features * (int64_t)sizeof(double);
+    const int64_t rows_left = data->rows - matched->batches->rows;
+    rb_room room = {.bytes = rb_clamp(rb_made_piece_bytes(call), row_bytes, rows_left * row_bytes)};
+    rb_passes passes = {0};
+    RB_TRY(rb_scratch(call, room.bytes, &room.data));
+    RB_TRY(rb_clear_tally(call, &passes));
+    for (const struct rb_held *mark = call->held; rb_next_batch(call, matched->batches);
+         rb_call_release_to(call, mark)) {
+        const int64_t before = matched->batches->first_row * data->features * data->value_bytes;
+        rowbin_bins no_rows;
+        RB_TRY(rb_match_batch(call, matched));
+        RB_TRY(rb_get_bin_table(call, matched->binner, matched->x.dense.dtype, &passes.table,
+                                &no_rows));
+        passes.pieces = rb_pieces_of(matched->x);
+        passes.pieces.values_room = room;
+        RB_TRY(rb_add_dense_rows(call, &passes, (char *)whole->bins->values->data + before,
+                                 data->value_bytes));
+    }
+    RB_TRY(matched->batches->status);
     int64_t stored;
-    RB_TRY(
-        rb_get_bin_table(call, matched->binner, matched->x.dense.dtype, &passes.table, &no_rows));
-    RB_TRY(rb_write_rows(call, &passes, to, 0, &stored));
+    RB_TRY(rb_read_stored(call, &passes, &stored));
     whole->stored += stored;
     return ROWBIN_OK;
 }
 
 static rowbin_status add_batch(rb_call *call, const rb_matched *matched, output *out) {
-    if (out->has_room) {
-        return fill_room(call, matched, out->parts.items);
-    }
     rowbin_bins draft;
     int64_t stored;
     RB_TRY(rb_transform(call, matched->binner, matched->x, out->wanted, &draft, &stored));
@@ -102,12 +112,12 @@ static rowbin_status transform(rb_call *call, const rowbin_binner *binner,
     rb_matched matched;
     RB_TRY(rb_call_hold(call, release_parts, out));
     RB_TRY(rb_open_matched(call, binner, given, &matched));
-    for (const struct rb_held *mark = call->held; rb_next_batch(call, matched.batches);
-         rb_call_release_to(call, mark)) {
+    for (const struct rb_held *mark = call->held;
+         !out->has_room && rb_next_batch(call, matched.batches); rb_call_release_to(call, mark)) {
         RB_TRY(rb_match_batch(call, &matched));
         RB_TRY(matched.x.rows > 0 ? add_batch(call, &matched, out) : ROWBIN_OK);
     }
-    RB_TRY(matched.batches->status);
+    RB_TRY(out->has_room ? fill_room(call, &matched, out->parts.items) : matched.batches->status);
     rowbin_bins draft;
     int64_t stored;
     const rb_features no_rows = {.features = binner->features,
