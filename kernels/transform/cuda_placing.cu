@@ -44,39 +44,83 @@ __global__ void gather_sorted(rb_entries entries, const uint64_t *keys, const in
 // A value's place is the sum of the gains before it, plus the filled features of the earlier rows,
 // plus those that come before it in its own.
 
+// A gain is -1, 0 or 1, so those of 32 entries make two words, and only the words are summed.
+struct Gains {
+    uint32_t *ups, *downs;
+    int32_t *sums; // each word's, and then the sum of those before it
+    int64_t words; // with a place for the entry past the last
+
+    __device__ int32_t before(int64_t i) const {
+        const uint32_t earlier = (1u << i % WARP) - 1;
+        return sums[i / WARP] + __popc(ups[i / WARP] & earlier) - __popc(downs[i / WARP] & earlier);
+    }
+};
+
 struct Placing {
     rb_bin_table table;
     rb_entries entries;
     rb_destination to;
-    int32_t *gains; // [count + 1]: each entry's, and then the sum of those before it
+    Gains gains;
 };
 
-__global__ void list_gains(Placing job) {
-    for (int64_t i = grid_thread(); i <= job.entries.count; i += grid_stride()) {
-        job.gains[i] = i < job.entries.count ? rb_entry_gain(&job.table, &job.entries, i) : 0;
+constexpr int WORDS_AT_ONCE = 8; // a lane's loads in flight
+constexpr int PLACED_BITS = 8;   // of a word, by one thread
+
+template <bool HAS_FILLS> __global__ void list_gains(Placing job) {
+    for (int64_t first = grid_thread() / WARP * WORDS_AT_ONCE; first < job.gains.words;
+         first += grid_stride() / WARP * WORDS_AT_ONCE) {
+        int gains[WORDS_AT_ONCE];
+#pragma unroll
+        for (int k = 0; k < WORDS_AT_ONCE; k++) {
+            const int64_t i = (first + k) * WARP + lane_id();
+            gains[k] = i >= job.entries.count ? 0
+                       : HAS_FILLS            ? rb_entry_gain(&job.table, &job.entries, i)
+                                              : job.entries.marks[i] >= 0;
+        }
+        uint32_t ups = 0, downs = 0;
+#pragma unroll
+        for (int k = 0; k < WORDS_AT_ONCE; k++) {
+            const uint32_t up = __ballot_sync(ALL_LANES, gains[k] > 0);
+            const uint32_t down = HAS_FILLS ? __ballot_sync(ALL_LANES, gains[k] < 0) : 0;
+            ups = k == lane_id() ? up : ups;
+            downs = k == lane_id() ? down : downs;
+        }
+        if (const int64_t word = first + lane_id();
+            lane_id() < WORDS_AT_ONCE && word < job.gains.words) {
+            job.gains.ups[word] = ups;
+            job.gains.downs[word] = downs;
+            job.gains.sums[word] = __popc(ups) - __popc(downs);
+        }
     }
 }
 
-__global__ void place_entries(Placing job) {
+__global__ void place_row_starts(Placing job) {
     const int64_t fills = rb_fills_per_row(&job.table, &job.entries);
     for (int64_t row = grid_thread() + 1; row <= job.entries.rows; row += grid_stride()) {
         int64_t first = rb_first_entry(&job.table, &job.entries, row);
-        rb_put_row_start(&job.to, row, job.gains[first] + row * fills);
+        rb_put_row_start(&job.to, row, job.gains.before(first) + row * fills);
     }
-    auto place = [&](int64_t i, int64_t fills_before) {
-        if (job.entries.marks[i] >= 0) {
-            rb_put_value(&job.to, job.gains[i] + fills_before, job.entries.marks[i]);
+}
+
+// With no fills, the entries that gain are those that are stored, and no other is read again.
+__global__ void place_gainers(Placing job) {
+    for (int64_t first = grid_thread() * PLACED_BITS; first < job.entries.count;
+         first += grid_stride() * PLACED_BITS) {
+        int64_t place = job.gains.before(first);
+        uint32_t stored = job.gains.ups[first / WARP] >> first % WARP & ((1 << PLACED_BITS) - 1);
+        for (; stored; stored &= stored - 1) {
+            rb_put_value(&job.to, place++, job.entries.marks[first + __ffs(stored) - 1]);
         }
-    };
-    if (fills == 0) {
-        for (int64_t i = grid_thread(); i < job.entries.count; i += grid_stride()) {
-            place(i, 0);
-        }
-        return;
     }
+}
+
+__global__ void place_among_fills(Placing job) {
     for_each_entry(job.table, job.entries, [&](int64_t row, int64_t i) {
-        int64_t feature = job.entries.columns[i];
-        place(i, row * fills + rb_shared_rule(&job.table, feature)->filled_before);
+        if (job.entries.marks[i] >= 0) {
+            int64_t fills = row * job.table.filled_count +
+                            rb_shared_rule(&job.table, job.entries.columns[i])->filled_before;
+            rb_put_value(&job.to, job.gains.before(i) + fills, job.entries.marks[i]);
+        }
     });
 }
 
@@ -90,7 +134,8 @@ __global__ void place_fills(Placing job) {
         const int64_t before = last_not_above(feature, first - 1, past - 1, column);
         if (before < first || column(before) != feature) {
             const rb_feature_rule *rule = rb_shared_rule(&job.table, feature);
-            rb_put_value(&job.to, job.gains[before + 1] + fill, rb_mark_of(rule, rule->absent_bin));
+            rb_put_value(&job.to, job.gains.before(before + 1) + fill,
+                         rb_mark_of(rule, rule->absent_bin));
         }
     }
 }
@@ -133,16 +178,24 @@ rowbin_status rb_sort_entries(rb_call *call, rb_bin_table table, rb_entries entr
 
 rowbin_status rb_place_sparse(rb_call *call, rb_bin_table table, rb_entries entries,
                               rb_destination to) {
-    const int sums = static_cast<int>(entries.count + 1);
-    Placing job = {table, entries, to, nullptr};
-    RB_TRY(RB_SCRATCH(call, sums, &job.gains));
-    RB_TRY(launch(call, list_gains, grid_for(call, sums), job));
+    const int64_t fills = rb_fills_per_row(&table, &entries), words = entries.count / WARP + 1;
+    Placing job = {table, entries, to, {nullptr, nullptr, nullptr, words}};
+    RB_TRY(RB_SCRATCH(call, words, &job.gains.ups));
+    RB_TRY(RB_SCRATCH(call, words, &job.gains.downs));
+    RB_TRY(RB_SCRATCH(call, words, &job.gains.sums));
+    RB_TRY(launch(call, fills ? list_gains<true> : list_gains<false>,
+                  grid_for(call, rb_ceil_div(words, WORDS_AT_ONCE) * WARP), job));
     RB_TRY(run_cub(call, [&](void *scratch, size_t &bytes) {
-        return cub::DeviceScan::ExclusiveSum(scratch, bytes, job.gains, sums, stream_of(call));
+        return cub::DeviceScan::ExclusiveSum(scratch, bytes, job.gains.sums,
+                                             static_cast<int>(words), stream_of(call));
     }));
-    RB_TRY(launch(call, place_entries, grid_for(call, rb_max(entries.count, entries.rows)), job));
-    return launch(call, place_fills,
-                  grid_for(call, entries.rows * rb_fills_per_row(&table, &entries)), job);
+    RB_TRY(launch(call, place_row_starts, grid_for(call, entries.rows), job));
+    if (fills == 0) {
+        return launch(call, place_gainers, grid_for(call, rb_ceil_div(entries.count, PLACED_BITS)),
+                      job);
+    }
+    RB_TRY(launch(call, place_among_fills, grid_for_entries(call, entries.count), job));
+    return launch(call, place_fills, grid_for(call, entries.rows * fills), job);
 }
 
 rowbin_status rb_place_dense(rb_call *call, rb_bin_table table, rb_entries entries,
