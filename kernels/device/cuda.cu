@@ -99,6 +99,8 @@ rowbin_status cap_shared_memory(rb_device *device, rowbin_error *error) {
     return ROWBIN_OK;
 }
 
+__global__ void echo(int32_t value, int32_t *out) { *out = value; }
+
 rowbin_status describe_gpu(rb_device *device, rowbin_error *error) {
     cudaDeviceProp gpu;
     RB_TRY(rb_cuda_status(cudaGetDeviceProperties(&gpu, device->memory.id), __func__, error));
@@ -106,10 +108,12 @@ rowbin_status describe_gpu(rb_device *device, rowbin_error *error) {
     device->multiprocessors = gpu.multiProcessorCount;
     device->shared_bytes = static_cast<int>(gpu.sharedMemPerBlockOptin);
     device->cuda->total_bytes = gpu.totalGlobalMem;
+    // A new GPU may run code that was made for an old one, which does not wait for its turn.
+    cudaFuncAttributes code;
+    RB_TRY(rb_cuda_status(cudaFuncGetAttributes(&code, echo), __func__, error));
+    device->starts_kernels_early = code.ptxVersion >= 90;
     return cap_shared_memory(device, error);
 }
-
-__global__ void echo(int32_t value, int32_t *out) { *out = value; }
 
 } // namespace
 
@@ -144,8 +148,11 @@ rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error
     RB_TRY(rb_cuda_status(gpu.result, __func__, error));
     device->cuda = static_cast<rb_cuda *>(malloc(sizeof(rb_cuda)));
     RB_REQUIRE_ALLOCATED(error, device->cuda, sizeof(rb_cuda));
-    *device->cuda = {0, nullptr, PTHREAD_MUTEX_INITIALIZER, nullptr};
+    *device->cuda = {0, nullptr, PTHREAD_MUTEX_INITIALIZER, nullptr, nullptr};
     RB_TRY(describe_gpu(device, error));
+    RB_TRY(
+        rb_cuda_status(cudaStreamCreateWithFlags(&device->cuda->side_stream, cudaStreamNonBlocking),
+                       __func__, error));
     return rb_find_scratch_pool(device, error);
 }
 
@@ -153,6 +160,9 @@ void rb_device_close(rb_device *device) {
     if (device->cuda && !rb_cuda_forked()) {
         OnGpu gpu(device->memory.id);
         rb_ring_destroy(device->cuda->ring);
+        if (device->cuda->side_stream) {
+            cudaStreamDestroy(device->cuda->side_stream);
+        }
         rb_trim_scratch_pool(device);
     }
     free(device->cuda);
@@ -234,6 +244,14 @@ rowbin_status rb_mark_create(rb_call *call, void **mark) {
 
 bool rb_mark_is_passed(void *mark) {
     return cudaEventQuery(static_cast<cudaEvent_t>(mark)) == cudaSuccess;
+}
+
+rowbin_status rb_copy_at_mark(rb_call *call, void *mark, void *to, const void *from, size_t bytes) {
+    const cudaStream_t aside = call->device->cuda->side_stream;
+    RB_CUDA(call, cudaEventSynchronize(static_cast<cudaEvent_t>(mark)));
+    RB_CUDA(call, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, aside));
+    RB_CUDA(call, cudaStreamSynchronize(aside));
+    return rb_check_stop(call);
 }
 
 void rb_mark_destroy(rowbin_device memory, void *mark) {

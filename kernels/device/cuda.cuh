@@ -10,6 +10,7 @@ struct rb_cuda {
     cudaMemPool_t scratch_pool; // null if the GPU has no pools, or the host an allocator
     pthread_mutex_t ring_lock;  // one transfer at a time: it fills the bus by itself
     struct Ring *ring;          // made by the first large transfer
+    cudaStream_t side_stream;   // for rb_copy_at_mark
 };
 
 void rb_ring_destroy(struct Ring *ring);

@@ -21,7 +21,22 @@ struct Grid {
     int64_t blocks; // none means that there is nothing to do
     int threads;
     size_t shared_bytes = 0;
+    bool starts_early = false;
 };
+
+// For a chain of short kernels: this one is set up while the one before it still runs, if the GPU
+// can. The first thing that it does must be await_turn.
+inline Grid early(Grid grid) {
+    grid.starts_early = true;
+    return grid;
+}
+
+__device__ inline void await_turn() {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+    cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
 
 // One thread an item, up to a few waves of the device. The kernel must loop with grid_stride().
 inline Grid grid_for(const rb_call *call, int64_t items, int threads = 256) {
@@ -52,6 +67,11 @@ rowbin_status launch(rb_call *call, void (*kernel)(Parameters...), Grid grid,
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = stream_of(call);
+    cudaLaunchAttribute overlap = {};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    config.attrs = &overlap;
+    config.numAttrs = grid.starts_early && call->device->starts_kernels_early;
     RB_CUDA(call, cudaLaunchKernelEx(&config, kernel, arguments...));
     return ROWBIN_OK;
 }

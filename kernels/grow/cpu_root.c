@@ -28,7 +28,9 @@ static void pack_rows(void *growth, int64_t begin, int64_t end, int worker) {
         return;
     }
     for (int64_t row = begin; row < end; row++) {
-        rb_pack_row(&g, g.channels, row);
+        for (int channel = 0; channel < g.histogram.channels; channel++) {
+            rb_pack_value(&g, row, channel, rb_given_value(&g, row, channel));
+        }
     }
 }
 
@@ -41,7 +43,9 @@ static void admit_features(void *growth, int64_t begin, int64_t end, int worker)
 
 rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g) {
     RB_TRY(rb_parallel(call, g->splitter.features, TASK_VALUES, admit_features, (void *)g));
-    return rb_parallel(call, g->gradients.rows, rows_per_task(g), pack_rows, (void *)g);
+    RB_TRY(rb_parallel(call, g->gradients.rows, rows_per_task(g), pack_rows, (void *)g));
+    return g->default_bound ? rb_find_bound(call, g->histogram.values, g->default_bound, 1, NULL)
+                            : ROWBIN_OK;
 }
 
 // Adds to the root, and says so, if every value was good.

@@ -5,6 +5,8 @@
 
 namespace {
 
+constexpr int PLAIN_BLOCKS = 10; // on a multiprocessor at once. With more, a search would spill
+
 // A team takes each feature of each opening.
 template <class Visit>
 __device__ void for_each_feature(const rb_growth &g, rb_team team, Visit visit) {
@@ -28,6 +30,7 @@ rb_team team_for(const rb_growth *g, int share) {
 }
 
 __global__ void clear_features(const __grid_constant__ rb_growth g, rb_team team) {
+    await_turn();
     for_each_feature(g, team, [&](const rb_opening &opening, int64_t feature) {
         if (rb_is_usable(&g, &opening, feature)) {
             rb_clear_feature(&g, &opening, feature, team);
@@ -36,15 +39,48 @@ __global__ void clear_features(const __grid_constant__ rb_growth g, rb_team team
 }
 
 // A team's sums come in another order, and only exact ones are the same in any.
+__host__ __device__ bool sums_are_exact(const rb_growth &g, int64_t rows) {
+    return rows <= int64_t{1} << (53 - g.histogram.bits);
+}
+
 __device__ rb_team searching_team(const rb_growth &g, rb_team team) {
-    return g.buds[0].rows <= int64_t{1} << (53 - g.histogram.bits) ? team : rb_alone();
+    return sums_are_exact(g, g.buds[0].rows) ? team : rb_alone();
+}
+
+// `search` is given the child's rb_search, and gives its offer.
+template <class Search>
+__device__ void try_child(const rb_growth &g, const rb_opening &opening, int side, int64_t feature,
+                          rb_team team, Search search) {
+    const int32_t child = rb_searched_child(&g, &opening, side);
+    if (child < 0) {
+        return;
+    }
+    const bool is_tried = rb_is_tried(&g, &opening, child, feature);
+    rb_offer offer = rb_no_offer();
+    if (is_tried) {
+        rb_search s = rb_search_of(&g, child, feature);
+        s.team = team;
+        __builtin_assume(s.bins.quanta != nullptr);
+        offer = search(s);
+    }
+    if (rb_member(team) == 0) {
+        rb_note_offer(&g, &opening, child, feature, is_tried, offer);
+    }
+}
+
+// In a table of two channels, one load brings a whole bin.
+__device__ rb_offer search_table_plainly(rb_search s) {
+    s.bins.data = __builtin_assume_aligned(s.bins.data, 2 * sizeof(rb_sum));
+    s.bins.bin_stride = 2;
+    return search_plainly(s);
 }
 
 // A feature's histograms are finished and searched while they are in the cache. With ALL_PLAIN the
 // kernel lacks the other searches, whose registers would halve the warps that run at once.
 template <bool ALL_PLAIN>
-__global__ void __launch_bounds__(SEARCHING_THREADS, ALL_PLAIN ? 12 : 8)
+__global__ void __launch_bounds__(SEARCHING_THREADS, ALL_PLAIN ? PLAIN_BLOCKS : 8)
     try_features(const __grid_constant__ rb_growth g, rb_team team) {
+    await_turn();
     const rb_team searching = searching_team(g, team);
     for_each_feature(g, team, [&](const rb_opening &opening, int64_t feature) {
         if (rb_is_usable(&g, &opening, feature)) {
@@ -57,27 +93,35 @@ __global__ void __launch_bounds__(SEARCHING_THREADS, ALL_PLAIN ? 12 : 8)
         }
 #pragma unroll 1
         for (int side = 0; side < 2 && rb_member(team) < searching.size; side++) {
-            const int32_t child = rb_searched_child(&g, &opening, side);
-            if (child < 0) {
-                continue;
-            }
-            const bool is_tried = rb_is_tried(&g, &opening, child, feature);
-            rb_offer offer = rb_no_offer();
-            if (is_tried) {
-                rb_search search = rb_search_of(&g, child, feature);
-                search.team = searching;
-                __builtin_assume(search.bins.quanta != nullptr);
-                offer = ALL_PLAIN ? search_plainly(search)
-                                  : search_on_gpu(search, rb_searcher(g.searchers, grid_thread()));
-            }
-            if (rb_member(team) == 0) {
-                rb_note_offer(&g, &opening, child, feature, is_tried, offer);
-            }
+            try_child(g, opening, side, feature, searching, [&](const rb_search &s) {
+                return ALL_PLAIN ? search_table_plainly(s)
+                                 : search_on_gpu(s, rb_searcher(g.searchers, grid_thread()));
+            });
         }
     });
 }
 
+// Plain searches of dense features with many bins. The smaller child's histogram is whole as it
+// comes, so a block takes a feature and each of its two warps a child.
+__global__ void __launch_bounds__(2 * WARP, PLAIN_BLOCKS)
+    try_wide_features(const __grid_constant__ rb_growth g) {
+    await_turn();
+    constexpr rb_team warp = {WARP};
+    const int side = threadIdx.x / WARP;
+    const uint32_t features = g.splitter.features, items = g.progress->openings * features;
+    for (uint32_t item = blockIdx.x; item < items; item += gridDim.x) {
+        const rb_opening &opening = g.openings[item / features];
+        if (side != opening.smaller && rb_is_usable(&g, &opening, item % features)) {
+            rb_subtract_feature(&g, &opening, item % features, warp);
+            rb_team_wait(warp);
+        }
+        try_child(g, opening, side, item % features, warp,
+                  [](const rb_search &s) { return search_table_plainly(s); });
+    }
+}
+
 __global__ void __launch_bounds__(BIDDERS) accept_bids(const __grid_constant__ rb_growth g) {
+    await_turn();
     const rb_team team = searching_team(g, {WARP});
     for (int32_t i = blockIdx.x; i < 2 * g.progress->openings; i += gridDim.x) {
         const rb_opening opening = g.openings[i / 2];
@@ -91,23 +135,31 @@ __global__ void __launch_bounds__(BIDDERS) accept_bids(const __grid_constant__ r
     }
 }
 
+rowbin_status make_offers(rb_call *call, const rb_growth *g, int64_t items) {
+    const rb_team team = team_for(g, 2 * STEPS_AT_ONCE);
+    if (rb_width(g->channels) > 2 || g->splitter.has_categories) {
+        return launch(call, try_features<false>,
+                      early(grid_of_searchers(g->searchers, items, team)), *g, team);
+    }
+    if (team.size == WARP && !g->histogram.bins.row_ptr && !g->is_staged &&
+        sums_are_exact(*g, g->rows.length) && items <= INT32_MAX) {
+        // A few waves: most rounds have far fewer items, and even an empty block takes time.
+        const int64_t blocks = rb_min(items, 4 * PLAIN_BLOCKS * call->device->multiprocessors);
+        return launch(call, try_wide_features, early({blocks, 2 * WARP}), *g);
+    }
+    return launch(call, try_features<true>,
+                  early(grid_for(call, items * team.size, SEARCHING_THREADS)), *g, team);
+}
+
 } // namespace
 
 rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings) {
     const rb_team team = team_for(g, 1);
-    return launch(call, clear_features, grid_for(call, openings * g->splitter.features * team.size),
-                  *g, team);
+    return launch(call, clear_features,
+                  early(grid_for(call, openings * g->splitter.features * team.size)), *g, team);
 }
 
 rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings) {
-    const rb_team team = team_for(g, STEPS_AT_ONCE);
-    const int64_t items = openings * g->splitter.features;
-    if (rb_width(g->channels) == 2 && !g->splitter.has_categories) {
-        RB_TRY(launch(call, try_features<true>,
-                      grid_for(call, items * team.size, SEARCHING_THREADS), *g, team));
-    } else {
-        RB_TRY(launch(call, try_features<false>, grid_of_searchers(g->searchers, items, team), *g,
-                      team));
-    }
-    return launch(call, accept_bids, grid_of_nodes(g->searchers, 2 * openings), *g);
+    RB_TRY(make_offers(call, g, openings * g->splitter.features));
+    return launch(call, accept_bids, early(grid_of_nodes(g->searchers, 2 * openings)), *g);
 }

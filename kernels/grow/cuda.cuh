@@ -39,5 +39,19 @@ struct Routing {
     }
 };
 
+// Calls `use` with a value of the type that holds a bud's number.
+template <class Use> rowbin_status with_bud_type(const rb_growth *g, Use use) {
+    return Routing::bud_bytes(*g) == 2 ? use(uint16_t{}) : use(int32_t{});
+}
+
+constexpr int AT_ONCE = 4; // loads that a thread has under way
+
+// No more blocks than run at once, since each ends by adding up what it has counted.
+inline Grid grid_of_counters(const rb_call *call, int64_t items, int threads) {
+    return {rb_clamp(rb_ceil_div(items, threads * AT_ONCE), 1,
+                     call->device->multiprocessors * (2048 / threads)),
+            threads};
+}
+
 // After the builds are known.
 rowbin_status rb_list_build_rows(rb_call *call, const rb_growth *g);

@@ -11,6 +11,7 @@ constexpr int THREADS = 512, MOST_SHARED_LEAVES = 512;
 constexpr int SCANNED = 8 * WARP; // leaves that a warp looks at in one go
 
 __global__ void plant(const __grid_constant__ rb_growth g) {
+    await_turn();
     rb_plant(&g);
     Routing(g).forks[0] = {};
 }
@@ -34,6 +35,7 @@ __device__ void choose_in_order(const rb_growth &g) {
 }
 
 __global__ void __launch_bounds__(THREADS) choose(const __grid_constant__ rb_growth g) {
+    await_turn();
     if (!rb_choose_level(&g)) {
         choose_in_order(g);
     }
@@ -50,6 +52,7 @@ __global__ void __launch_bounds__(THREADS) choose(const __grid_constant__ rb_gro
 
 __global__ void __launch_bounds__(THREADS)
     make_children(const __grid_constant__ rb_growth g, int64_t builds) {
+    await_turn();
     rb_bear_all_children(&g, builds);
     const Routing routing(g);
     for (int32_t i = threadIdx.x; i < 2 * g.progress->openings; i += THREADS) {
@@ -172,6 +175,7 @@ class Ordering {
 __global__ void __launch_bounds__(THREADS)
     write_tree(const __grid_constant__ rb_growth g, int64_t most_pairs) {
     extern __shared__ double memory[];
+    await_turn();
     const bool is_ordered_here = g.progress->goes_by_level && g.progress->buds / 2 <= most_pairs;
     if (is_ordered_here) {
         Ordering(g, memory).run();
@@ -196,15 +200,15 @@ __global__ void __launch_bounds__(THREADS)
 } // namespace
 
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
-    return launch(call, plant, {1, 1}, *g);
+    return launch(call, plant, early({1, 1}), *g);
 }
 
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
-    return launch(call, choose, {1, THREADS}, *g);
+    return launch(call, choose, early({1, THREADS}), *g);
 }
 
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
-    RB_TRY(launch(call, make_children, {1, THREADS}, *g, builds));
+    RB_TRY(launch(call, make_children, early({1, THREADS}), *g, builds));
     return builds > 0 ? rb_list_build_rows(call, g) : ROWBIN_OK;
 }
 
@@ -214,5 +218,5 @@ rowbin_status rb_write_tree(rb_call *call, const rb_growth *g) {
     const int64_t most_pairs =
         spare < 0 ? -1 : rb_min(spare / Ordering::PAIR_BYTES, g->room.buds / 2);
     const size_t bytes = spare < 0 ? 0 : leaf_bytes + most_pairs * Ordering::PAIR_BYTES;
-    return launch(call, write_tree, {1, THREADS, bytes}, *g, most_pairs);
+    return launch(call, write_tree, early({1, THREADS, bytes}), *g, most_pairs);
 }

@@ -1,66 +1,8 @@
-// The steps of growing that visit rows.
+// Sending rows down the growing tree, and listing those whose histograms are wanted.
 #include "kernels/grow/cuda.cuh"
 #include "kernels/grow/harvest.h"
-#include "kernels/grow/round.h"
 
 namespace {
-
-constexpr int AT_ONCE = 4; // loads that a thread has under way
-constexpr int ROOT_THREADS = 256;
-static_assert(ROOT_THREADS >= ROWBIN_MAX_CHANNELS);
-
-__global__ void pack_gradients(const __grid_constant__ rb_growth g) {
-    for (int64_t feature = grid_thread(); feature < g.splitter.features; feature += grid_stride()) {
-        rb_admit_feature(&g, feature);
-    }
-    for (int64_t row = grid_thread(); row < g.gradients.rows; row += grid_stride()) {
-        rb_pack_row(&g, g.channels, row);
-    }
-}
-
-// The block's size is a multiple of the channels, so that each thread keeps to one.
-template <class Bud> __global__ void list_root(const __grid_constant__ rb_growth g) {
-    __shared__ rb_sum sums[ROOT_THREADS];
-    const rb_histogram &h = g.histogram;
-    const rb_scale scale = rb_scale_of(&h, threadIdx.x % h.channels);
-    const int64_t step = grid_stride() / h.channels;
-    if (grid_thread() == 0) {
-        rb_count_root(&g);
-    }
-    rb_sum sum = 0;
-    for (int64_t first = grid_thread() / h.channels; first < g.rows.length;
-         first += AT_ONCE * step) {
-        int64_t rows[AT_ONCE];
-        float values[AT_ONCE];
-#pragma unroll
-        for (int i = 0; i < AT_ONCE; i++) {
-            rows[i] = rb_row_at(g.rows, rb_min(first + i * step, g.rows.length - 1), h.bins.rows,
-                                h.fault);
-            values[i] = g.values[rows[i] * h.channels + scale.channel];
-        }
-#pragma unroll
-        for (int i = 0; i < AT_ONCE; i++) {
-            if (const int64_t position = first + i * step; position < g.rows.length) {
-                rb_check_value(&h, scale, rows[i], values[i]);
-                sum += rb_in_quanta(scale, values[i]);
-                if (scale.channel == 0) {
-                    static_cast<Bud *>(Routing(g).resting)[position] = 0;
-                }
-                if (scale.channel == 0 && g.rows.data) {
-                    g.lists[position] = static_cast<int32_t>(rows[i]);
-                }
-            }
-        }
-    }
-    sums[threadIdx.x] = sum;
-    __syncthreads();
-    if (threadIdx.x < h.channels) {
-        for (int other = threadIdx.x + h.channels; other < blockDim.x; other += h.channels) {
-            sum += sums[other];
-        }
-        atomicAdd(g.root + scale.channel, sum);
-    }
-}
 
 // A block counts this many of a round's buds or builds by itself. Any more are so many that
 // threads seldom meet at their counts in global memory.
@@ -94,6 +36,7 @@ __device__ bool goes_left(const rb_growth &g, int32_t bud, Fork fork, int32_t bi
 template <class Bud, bool BYTE_COLUMNS>
 __global__ void __launch_bounds__(THREADS) send_rows(const __grid_constant__ rb_growth g) {
     __shared__ unsigned tallies[TALLIED];
+    await_turn();
     const rb_row_wise &bins = g.histogram.bins;
     const Routing routing(g);
     Bud *resting = static_cast<Bud *>(routing.resting);
@@ -151,6 +94,7 @@ constexpr int LISTED_AT_ONCE = 16;
 template <class Bud>
 __global__ void __launch_bounds__(THREADS) list_build_rows(const __grid_constant__ rb_growth g) {
     __shared__ unsigned tallies[TALLIED];
+    await_turn();
     const Routing routing(g);
     const int32_t builds = g.progress->builds,
                   first_new = g.progress->buds - 2 * g.progress->openings;
@@ -168,7 +112,7 @@ __global__ void __launch_bounds__(THREADS) list_build_rows(const __grid_constant
     }
 #pragma unroll
     for (int32_t &build : build_of) {
-        build = build >= 0 ? __ldg(routing.builds + build) : -1;
+        build = build >= 0 ? routing.builds[build] : -1;
     }
     clear_tallies(tallies, builds);
 #pragma unroll
@@ -196,6 +140,7 @@ __global__ void __launch_bounds__(THREADS) list_build_rows(const __grid_constant
 
 // If every row was listed, each rests in its leaf or below it.
 template <class Bud> __global__ void place_resting_rows(const __grid_constant__ rb_growth g) {
+    await_turn();
     const Routing routing(g);
     for (int64_t row = grid_thread(); row < g.histogram.bins.rows; row += grid_stride()) {
         rb_place_row(&g, row, routing.leaves[static_cast<const Bud *>(routing.resting)[row]]);
@@ -203,6 +148,7 @@ template <class Bud> __global__ void place_resting_rows(const __grid_constant__ 
 }
 
 __global__ void place_all_rows(const __grid_constant__ rb_growth g) {
+    await_turn();
     for (int64_t row = grid_thread(); row < g.histogram.bins.rows; row += grid_stride()) {
         int32_t place = rb_top(&g);
         while (place >= 0) {
@@ -212,54 +158,29 @@ __global__ void place_all_rows(const __grid_constant__ rb_growth g) {
     }
 }
 
-// Calls `use` with a value of the type that holds a bud's number.
-template <class Use> rowbin_status with_bud_type(const rb_growth *g, Use use) {
-    return Routing::bud_bytes(*g) == 2 ? use(uint16_t{}) : use(int32_t{});
-}
-
-// No more blocks than run at once, since each ends by adding up what it has counted.
-Grid grid_of_counters(const rb_call *call, int64_t items, int threads) {
-    return {rb_clamp(rb_ceil_div(items, threads * AT_ONCE), 1,
-                     call->device->multiprocessors * (2048 / threads)),
-            threads};
-}
-
 } // namespace
 
 size_t rb_routing_bytes(const rb_growth *g) { return Routing::bytes(*g); }
-
-rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g) {
-    return launch(call, pack_gradients,
-                  grid_for(call, rb_max(g->gradients.rows, g->splitter.features)), *g);
-}
-
-rowbin_status rb_list_root(rb_call *call, const rb_growth *g) {
-    const int channels = g->histogram.channels;
-    const Grid grid =
-        grid_of_counters(call, g->rows.length * channels, ROOT_THREADS / channels * channels);
-    return with_bud_type(
-        g, [&](auto bud) { return launch(call, list_root<decltype(bud)>, grid, *g); });
-}
 
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings) {
     const bool byte_columns = g->columns && g->histogram.bins.value_bytes == 1 && !g->rows.data;
     return with_bud_type(g, [&](auto bud) {
         return launch(
             call, byte_columns ? send_rows<decltype(bud), true> : send_rows<decltype(bud), false>,
-            grid_of_counters(call, g->rows.length, THREADS), *g);
+            early(grid_of_counters(call, g->rows.length, THREADS)), *g);
     });
 }
 
 rowbin_status rb_list_build_rows(rb_call *call, const rb_growth *g) {
     const Grid grid = {rb_ceil_div(g->rows.length, THREADS * LISTED_AT_ONCE), THREADS};
     return with_bud_type(
-        g, [&](auto bud) { return launch(call, list_build_rows<decltype(bud)>, grid, *g); });
+        g, [&](auto bud) { return launch(call, list_build_rows<decltype(bud)>, early(grid), *g); });
 }
 
 rowbin_status rb_place_rows(rb_call *call, const rb_growth *g) {
     const bool all_rest = !g->rows.data && g->rows.length == g->histogram.bins.rows;
     return with_bud_type(g, [&](auto bud) {
         return launch(call, all_rest ? place_resting_rows<decltype(bud)> : place_all_rows,
-                      grid_for(call, g->histogram.bins.rows), *g);
+                      early(grid_for(call, g->histogram.bins.rows)), *g);
     });
 }

@@ -94,10 +94,11 @@ typedef struct rb_growth {
     // Scratch.
     rb_progress *progress;
     float *values;
-    double *quanta;     // [width]
-    rb_sum *root;       // [width + 2]: its sums, its rows, and whether any input was bad
-    uint8_t *mask;      // [features]
-    int32_t *ranks;     // [features]: how many unmasked ones come before each; NULL if unneeded
+    double *quanta;       // [width]
+    rb_sum *root;         // [width + 2]: its sums, its rows, and whether any input was bad
+    float *default_bound; // [channels], just after `root`; NULL if the caller gave a bound
+    uint8_t *mask;        // [features]
+    int32_t *ranks;       // [features]: how many unmasked ones come before each; NULL if unneeded
     int32_t *lists;     // [2, listed rows]: each depth's rows are in the other list than the last's
     rb_bud *buds;       // and for each:
     double *figures;    //   see rb_figures_of
@@ -176,7 +177,8 @@ size_t rb_routing_bytes(const rb_growth *g);
 // The steps, in the order in which they run. `openings` is at least as many as the round has, and
 // `builds` likewise.
 
-// Fills `values` and `mask`, and compares the bins' features with the grower's.
+// Fills `values` and `mask`, raises `default_bound` from zero, and compares the bins' features with
+// the grower's.
 rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g);
 // Fills the root's list, and adds its rows to `root`, which starts at zero.
 rowbin_status rb_list_root(rb_call *call, const rb_growth *g);

@@ -3,18 +3,18 @@
 
 #include "kernels/grow/growth.h"
 
-RB_INLINE void rb_pack_row(const rb_growth *g, rb_channels channels, int64_t row) {
-    const int count = channels.outputs + channels.hessians;
-    for (int channel = 0; channel < count; channel++) {
-        const int output = channel - channels.outputs;
-        const float value = output < 0         ? rb_channel_value(g->gradients, row, channel)
-                            : g->hessians.data ? rb_channel_value(g->hessians, row, output)
-                                               : 1;
-        if (!rb_is_finite(value) || (output >= 0 && value < 0)) {
-            rb_note_bad_value(g->histogram.fault, row, channel);
-        }
-        g->values[row * count + channel] = value;
+// The channels are each output's gradient, and then the hessians.
+RB_INLINE float rb_given_value(const rb_growth *g, int64_t row, int channel) {
+    const int output = channel - g->channels.outputs;
+    const rb_matrix given = output < 0 ? g->gradients : g->hessians;
+    return given.data ? rb_channel_value(given, row, output < 0 ? channel : output) : 1;
+}
+
+RB_INLINE void rb_pack_value(const rb_growth *g, int64_t row, int channel, float value) {
+    if (!rb_is_finite(value) || (channel >= g->channels.outputs && value < 0)) {
+        rb_note_bad_value(g->histogram.fault, row, channel);
     }
+    g->values[row * g->histogram.channels + channel] = value;
 }
 
 RB_INLINE void rb_admit_feature(const rb_growth *g, int64_t feature) {

@@ -170,6 +170,16 @@ RB_INLINE void rb_subtract(rb_sum *__restrict__ from, const rb_sum *__restrict__
 }
 
 // The larger child's table was the parent's.
+RB_INLINE void rb_subtract_feature(const rb_growth *g, const rb_opening *opening, int64_t feature,
+                                   rb_team team) {
+    const rb_range sums = rb_sums_of(g, feature);
+    if (opening->subtracts) {
+        rb_subtract(rb_table_at(g, opening->tables[1]) + sums.begin,
+                    rb_table_at(g, opening->tables[0]) + sums.begin,
+                    (int32_t)(sums.end - sums.begin), team);
+    }
+}
+
 RB_INLINE void rb_finish_feature(const rb_growth *g, const rb_opening *opening, int64_t feature,
                                  rb_team team) {
     const rb_range sums = rb_sums_of(g, feature);
@@ -180,11 +190,7 @@ RB_INLINE void rb_finish_feature(const rb_growth *g, const rb_opening *opening, 
             table[i] = staged[i];
         }
     }
-    if (opening->subtracts) {
-        rb_subtract(rb_table_at(g, opening->tables[1]) + sums.begin,
-                    rb_table_at(g, opening->tables[0]) + sums.begin,
-                    (int32_t)(sums.end - sums.begin), team);
-    }
+    rb_subtract_feature(g, opening, feature, team);
 }
 
 // ---- Splits -------------------------------------------------------------------------------------

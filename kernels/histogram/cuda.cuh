@@ -13,7 +13,7 @@ constexpr int PASS_CHANNELS = 2, MOST_PASS_WORDS = 2 * PASS_CHANNELS + 1;
 // A table is emptied this often, before its words can lose a sum.
 constexpr int MOST_RUN_ROWS = 1 << 16;
 
-// The channels that one launch adds.
+// The channels that a block adds.
 struct Pass {
     int first, channels;
     bool counts;
@@ -26,38 +26,38 @@ struct Pass {
     }
 };
 
-// Calls `add(pass)` for passes of at most `most_words` that cover the channels and the counts.
-template <class Add> rowbin_status for_each_pass(const rb_histogram &h, int most_words, Add add) {
+// Calls `add(pass, count)` for passes of at most `most_words` that cover the channels and the
+// counts. `count` passes like that one follow each other, and no more than `most_together`.
+template <class Add>
+rowbin_status for_each_pass(const rb_histogram &h, int most_words, int most_together, Add add) {
     for (int first = 0; first < h.width;) {
-        int channels =
-            static_cast<int>(rb_min(rb_min(h.channels - first, most_words / 2), PASS_CHANNELS));
-        bool counts =
-            first + channels == h.width - 1 && h.width > h.channels && 2 * channels < most_words;
-        Pass pass = {first, channels, counts};
-        RB_TRY(add(pass));
-        first += pass.sums();
+        const int left = h.channels - first;
+        const int channels = min(min(left, most_words / 2), PASS_CHANNELS);
+        const bool counts = channels == left && h.width > h.channels && 2 * channels < most_words;
+        const int count = counts ? 1 : min(left / channels, most_together);
+        const Pass pass = {first, channels, counts};
+        RB_TRY(add(pass, count));
+        first += count * pass.sums();
     }
     return ROWBIN_OK;
 }
 
-// How the row list is cut up among blocks.
-struct Shares {
-    int64_t count, node_cost;
+// The positions that one of `shares` stretches of the list has. Empty nodes at its end are free.
+__device__ inline rb_range share_of(rb_row_list list, int64_t share, int64_t shares,
+                                    int64_t node_cost) {
+    list.nodes = rb_node_at(&list, rb_listed_count(&list) - 1, 0) + 1;
+    return {rb_share_start(&list, share, shares, node_cost),
+            rb_share_start(&list, share + 1, shares, node_cost)};
+}
 
-    __device__ rb_range positions(const rb_histogram &h, int64_t share) const {
-        return {rb_share_start(&h.list, share, count, node_cost),
-                rb_share_start(&h.list, share + 1, count, node_cost)};
-    }
-};
-
-// Each share takes `blocks` blocks, and is worth starting only for about a node's cost in rows.
-inline Shares share_out(const rb_call *call, const rb_histogram &h, int64_t blocks,
-                        int64_t node_cost, int64_t least_waves = 1) {
+// Each share takes `per_share` blocks, and is worth starting only for about a node's cost in rows.
+inline int64_t count_blocks(const rb_call *call, const rb_histogram &h, int64_t per_share,
+                            int64_t node_cost, int64_t least_waves = 1) {
     int64_t multiprocessors = call->device->multiprocessors;
-    int64_t waves = rb_min(rb_ceil_div(8 * blocks, multiprocessors), 8); // so few are left idle
+    int64_t waves = rb_min(rb_ceil_div(8 * per_share, multiprocessors), 8); // so few are left idle
     waves = rb_clamp(least_waves, waves, 1024);
     int64_t worthwhile = rb_ceil_div(h.list.rows.length, node_cost) + h.list.nodes - 1;
-    return {rb_clamp(waves * multiprocessors / blocks, 1, worthwhile), node_cost};
+    return rb_clamp(waves * multiprocessors, per_share, worthwhile * per_share);
 }
 
 // A row's values in a pass; zero in a channel that the pass lacks.
@@ -79,11 +79,22 @@ class RowValues {
         for (int c = 0; c < PASS_CHANNELS; c++) {
             scales[c] = c < channels ? rb_scale_of(&h, pass.first + c) : rb_scale{};
         }
+        const float *first = static_cast<const float *>(h.values.data) + pass.first;
+        const bool are_paired = channels == 2 && h.values.column_stride == 1 &&
+                                h.values.row_stride % 2 == 0 &&
+                                reinterpret_cast<uintptr_t>(first) % sizeof(float2) == 0;
+        pairs = are_paired ? reinterpret_cast<const float2 *>(first) : nullptr;
     }
 
     // A row of -1 gives zeros.
     __device__ void load(int32_t listed_row) {
         row = listed_row;
+        if (pairs && row >= 0) {
+            const float2 pair = pairs[row * (h.values.row_stride / 2)];
+            values[0] = pair.x;
+            values[1] = pair.y;
+            return;
+        }
 #pragma unroll
         for (int c = 0; c < PASS_CHANNELS; c++) {
             values[c] =
@@ -107,6 +118,7 @@ class RowValues {
     const rb_histogram &h;
     int channels;
     rb_scale scales[PASS_CHANNELS];
+    const float2 *pairs; // if one load can bring both values
     int32_t row;
     float values[PASS_CHANNELS];
 };

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int PLANE = 256 * WARP; // the table's cells
 constexpr int QUAD = 4;           // a lane reads this many ids of a row at once
+constexpr int NODE_COST = 1024;   // rows that take as long as emptying the table
 
 // One word sums the quanta and may wrap; the other sums their upper halves, which says how often it
 // did. That is more adds than carrying would take, but none of them waits for a result.
@@ -124,9 +125,11 @@ __device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_
         id_count += turn < tile.features;
     }
     const int length = static_cast<int>(run.end - run.begin);
+    auto row_at = [&](int i) -> int32_t {
+        return i < length ? rb_listed_row(&h, run.begin + i) : -1;
+    };
+    int32_t row = row_at(threadIdx.x);
     for (int done = threadIdx.x - lane_id(); done < length; done += ADDING_THREADS) {
-        int32_t row =
-            done + lane_id() < length ? rb_listed_row(&h, run.begin + done + lane_id()) : -1;
         values.load(row);
         Ids ids[MOST_STEPS];
 #pragma unroll
@@ -138,6 +141,7 @@ __device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_
                            row_start + (Ids::PICKED ? 0 : tile.first + first_feature), places,
                            step < tile.quads ? id_count : 0);
         }
+        row = row_at(done + ADDING_THREADS + lane_id());
         const Quanta quanta = values.rounded();
 #pragma unroll
         for (int step = 0; step < MOST_STEPS && step < tile.quads; step++) {
@@ -179,10 +183,6 @@ __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t
     }
 }
 
-struct Tiling {
-    int tiles, columns;
-};
-
 // The same in all threads of a block, even if the mask is being rewritten.
 __device__ int64_t count_wanted(const rb_histogram &h) {
     int64_t count = 0;
@@ -193,28 +193,29 @@ __device__ int64_t count_wanted(const rb_histogram &h) {
     return count;
 }
 
-// Neighbouring blocks take the tiles of one share, so that they read each row at about one time.
-// Only the device can read a mask, so with one the kernels that pick and that do not are both
-// launched, and one ends at once.
+// Neighbouring blocks take the passes and tiles of one share of the list, so that they read each
+// row at about one time. Only the device can read a mask, so with one the kernels that pick and
+// that do not are both launched, and one ends at once.
 template <int WORDS, class Ids>
 __global__ void __launch_bounds__(ADDING_THREADS)
-    add_by_feature(const __grid_constant__ rb_histogram h, int first_channel, Shares shares,
-                   Tiling tiling) {
+    add_by_feature(const __grid_constant__ rb_histogram h, int first_channel, int passes,
+                   int columns) {
     extern __shared__ uint32_t table[];
-    const Pass pass = {first_channel, WORDS / 2, WORDS % 2 == 1};
+    await_turn();
+    const Pass pass = {first_channel + static_cast<int>(blockIdx.x % passes) * (WORDS / 2),
+                       WORDS / 2, WORDS % 2 == 1};
     const int64_t wanted = h.features.data ? count_wanted(h) : h.bins.features;
     if (rb_is_worth_picking(&h, wanted) != Ids::PICKED) {
         return;
     }
-    if (Ids::PICKED) { // with a tile even for no features, to check the values
-        tiling.tiles = static_cast<int>(rb_max(rb_ceil_div(wanted, tiling.columns), 1));
-        shares.count = gridDim.x / tiling.tiles;
-        if (blockIdx.x / tiling.tiles >= shares.count) {
-            return;
-        }
+    const int64_t features = Ids::PICKED ? wanted : h.bins.features;
+    columns = Ids::ID_BYTES == 1 ? WARP : columns;
+    const uint32_t tiles = rb_max(rb_ceil_div(features, columns), 1); // even none checks the values
+    const uint32_t share = blockIdx.x / passes / tiles, shares = gridDim.x / passes / tiles;
+    if (share >= shares) {
+        return;
     }
-    Tile tile(Ids::PICKED ? wanted : h.bins.features, blockIdx.x % tiling.tiles,
-              Ids::ID_BYTES == 1 ? WARP : tiling.columns);
+    Tile tile(features, blockIdx.x / passes % tiles, columns);
     if (Ids::PICKED) {
         tile.pick(h);
     }
@@ -222,7 +223,7 @@ __global__ void __launch_bounds__(ADDING_THREADS)
     for (int i = threadIdx.x; i < plane_at(WORDS - 1) + PLANE; i += ADDING_THREADS) {
         table[i] = 0;
     }
-    for (rb_range left = shares.positions(h, blockIdx.x / tiling.tiles); left.begin < left.end;) {
+    for (rb_range left = share_of(h.list, share, shares, NODE_COST); left.begin < left.end;) {
         rb_node_run run =
             rb_node_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
         __syncthreads();
@@ -255,18 +256,16 @@ auto picking_kernel_for(const rb_row_wise &bins, int words) {
 int table_bytes(int words) { return (plane_at(words - 1) + PLANE) * sizeof(uint32_t); }
 
 rowbin_status add_dense(rb_call *call, const rb_histogram &h, int columns) {
-    constexpr int NODE_COST = 1024;
-    const Tiling tiling = {static_cast<int>(rb_ceil_div(h.bins.features, columns)), columns};
-    const Shares shares = share_out(call, h, tiling.tiles, NODE_COST);
+    const int64_t tiles = rb_ceil_div(h.bins.features, columns);
     int most_words = MOST_PASS_WORDS;
     while (most_words > 2 && table_bytes(most_words) > call->device->shared_bytes) {
         most_words--;
     }
-    return for_each_pass(h, most_words, [&](Pass pass) {
-        const size_t bytes = table_bytes(pass.words());
+    return for_each_pass(h, most_words, h.channels, [&](Pass pass, int passes) {
+        const Grid grid = {count_blocks(call, h, tiles * passes, NODE_COST), ADDING_THREADS,
+                           static_cast<size_t>(table_bytes(pass.words()))};
         auto add_with = [&](auto kernel) {
-            return launch(call, kernel, {shares.count * tiling.tiles, ADDING_THREADS, bytes}, h,
-                          pass.first, shares, tiling);
+            return launch(call, kernel, early(grid), h, pass.first, passes, columns);
         };
         const rowbin_status status = add_with(kernel_for(h.bins, pass.words()));
         return status == ROWBIN_OK && h.features.data

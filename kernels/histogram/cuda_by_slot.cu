@@ -274,11 +274,13 @@ template <class Value, bool IS_CACHE> struct Adder {
 
 template <class Value, bool IS_CACHE>
 __global__ void __launch_bounds__(ADDING_THREADS)
-    add_by_slot(const __grid_constant__ rb_histogram h, Pass pass, Shares shares, int lines) {
+    add_by_slot(const __grid_constant__ rb_histogram h, Pass pass, int64_t node_cost, int lines) {
     extern __shared__ uint32_t words[];
+    await_turn();
     Adder<Value, IS_CACHE> adder = {
         h, pass, {words, lines, pass, static_cast<uint32_t>(h.bins.slots)}, {h, pass}};
-    for (rb_range left = shares.positions(h, blockIdx.x); left.begin < left.end;) {
+    for (rb_range left = share_of(h.list, blockIdx.x, gridDim.x, node_cost);
+         left.begin < left.end;) {
         rb_node_run run =
             rb_node_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
         __syncthreads();
@@ -311,16 +313,17 @@ rowbin_status rb_add_by_slot(rb_call *call, const rb_histogram &h) {
     const int room = call->device->shared_bytes;
     const int64_t reach = h.bins.value_bytes == 1 ? rb_min(h.bins.slots, 256) : h.bins.slots;
     const int64_t all_lines = rb_round_up(reach, WARP);
-    return for_each_pass(h, MOST_PASS_WORDS, [&](Pass pass) {
+    return for_each_pass(h, MOST_PASS_WORDS, 1, [&](Pass pass, int count) {
         bool is_cache = (all_lines + WARP) * Table<false>::line_bytes(pass) > room;
         size_t line_bytes =
             is_cache ? Table<true>::line_bytes(pass) : Table<false>::line_bytes(pass);
         int lines = static_cast<int>(is_cache ? room / line_bytes / WARP * WARP - WARP : all_lines);
         int64_t node_cost = rb_ceil_div(8192 + lines, rb_mean_row_length(&h.bins));
-        Shares shares = share_out(call, h, 1, node_cost, is_cache ? waves_to_stay_cached(h) : 1);
+        int64_t blocks =
+            count_blocks(call, h, 1, node_cost, is_cache ? waves_to_stay_cached(h) : 1);
         auto kernel =
             is_cache ? kernel_for<true>(h.bins.value_bytes) : kernel_for<false>(h.bins.value_bytes);
-        return launch(call, kernel, {shares.count, ADDING_THREADS, (lines + WARP) * line_bytes}, h,
-                      pass, shares, lines);
+        return launch(call, kernel, early({blocks, ADDING_THREADS, (lines + WARP) * line_bytes}), h,
+                      pass, node_cost, lines);
     });
 }

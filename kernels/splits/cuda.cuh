@@ -17,6 +17,7 @@ constexpr int STEPS_AT_ONCE = 4;
 // A member holds a few steps of a plain walk in registers, so their loads go out together and no
 // bin is read twice.
 __device__ inline void walk_plainly(const rb_search &s, int walk, rb_offer &best) {
+    __builtin_assume(walk == RB_DOWN || walk == RB_UP);
     const int32_t steps = rb_step_count(&s, walk);
     const unsigned lanes = rb_team_lanes(s.team);
     double so_far[3] = {}; // gradients, hessians and rows

@@ -337,7 +337,9 @@ RB_INLINE rb_offer rb_offer_of_team(rb_team team, rb_offer best) {
 
 RB_INLINE rb_offer rb_search_feature(rb_search s, void *memory) {
     rb_offer best = rb_least_offer(&s);
+    double side[32]; // each step rewrites it, and a GPU caches writes only to a thread's own memory
     rb_begin_search(&s, memory);
+    s.collected = rb_width(s.channels) <= (int)RB_COUNT(side) ? side : s.collected;
     if (!s.kind.is_categorical) {
         for (int walk = RB_DOWN; walk <= rb_last_walk(&s); walk++) {
             rb_walk_numbers(&s, walk, &best);

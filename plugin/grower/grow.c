@@ -73,13 +73,13 @@ static rowbin_status read_input(rb_call *call, rb_grow_job *job) {
     rb_histogram *h = &g->histogram;
     RB_TRY(job->args.flags & ROWBIN_UNCHECKED ? ROWBIN_OK : rb_fault_create(call, &h->fault));
     h->values.data = g->values;
-    RB_TRY(rb_pack_gradients(call, g));
-    if (!job->args.bound) {
-        h->bound = rb_vector_of(job->default_bound, RB_FLOAT32, h->channels);
-        RB_TRY(rb_find_bound(call, h->values, job->default_bound, 1, NULL));
-    }
     rb_sum *bad_shards = g->root + h->width + 1;
-    RB_TRY(rb_set_bytes(call, g->root, 0, (h->width + 2) * sizeof(rb_sum)));
+    if (!job->args.bound) {
+        g->default_bound = (float *)(bad_shards + 1);
+        h->bound = rb_vector_of(g->default_bound, RB_FLOAT32, h->channels);
+    }
+    RB_TRY(rb_set_bytes(call, g->root, 0, rb_root_bytes(h)));
+    RB_TRY(rb_pack_gradients(call, g));
     RB_TRY(rb_list_root(call, g));
     int64_t fault, others = 0;
     RB_TRY(rb_fault_read(call, h->fault, &fault));
@@ -126,24 +126,55 @@ static rowbin_status search_root(rb_call *call, rb_grow_job *job) {
     return ROWBIN_OK;
 }
 
-// Chooses the round's openings, and says how many there are and how many builds, or at most.
-// Waiting for the real numbers costs more than a few idle threads, so it starts only when the tree
-// could be whole.
-static rowbin_status begin_round(rb_call *call, const rb_grow_job *job, int32_t round,
-                                 rb_progress *size) {
-    const rb_tree_room *room = &job->growth.room;
-    *size = (rb_progress){0};
-    if (round == room->depth && job->is_blind) {
-        return ROWBIN_OK;
+static rowbin_status open_buds(rb_call *call, rb_grow_job *job, int64_t openings, int64_t builds) {
+    const rb_growth *g = &job->growth;
+    RB_TRY(rb_send_rows(call, g, openings));
+    RB_TRY(sum_across(call, job, g->sent, openings));
+    RB_TRY(rb_make_children(call, g, builds));
+    return builds > 0 ? search(call, job, openings, builds) : ROWBIN_OK;
+}
+
+// Each of the three ways to take a round says whether the tree may need another.
+typedef rowbin_status round_taker(rb_call *call, rb_grow_job *job, int32_t round, bool *goes_on);
+
+static rowbin_status ask_first(rb_call *call, rb_grow_job *job, int32_t round, bool *goes_on) {
+    rb_progress progress;
+    RB_TRY(rb_copy(call, &progress, job->growth.progress, sizeof progress));
+    *goes_on = progress.openings > 0;
+    return *goes_on ? open_buds(call, job, progress.openings, progress.builds) : ROWBIN_OK;
+}
+
+static void destroy_mark(rb_call *call, void *mark) { rb_mark_destroy(call->device->memory, mark); }
+
+// The round is enqueued at the largest size that it can have, and runs while the answer comes. That
+// is not worth waiting for before the tree could be whole.
+static rowbin_status ask_meanwhile(rb_call *call, rb_grow_job *job, int32_t round, bool *goes_on) {
+    const rb_growth *g = &job->growth;
+    const int64_t most = rb_min(rb_level_width(&g->room, round), g->room.openings);
+    const int64_t most_builds = rb_min(2 * most, g->room.tables);
+    if (rb_level_width(&g->room, round) < g->room.nodes) {
+        return open_buds(call, job, most, most_builds);
     }
-    RB_TRY(rb_choose_openings(call, &job->growth));
-    if (!job->is_blind && round >= job->unasked_rounds) {
-        return rb_copy(call, size, job->growth.progress, sizeof *size);
-    }
-    size->openings = (int32_t)rb_level_width(room, round);
-    size->builds = round + 1 < room->depth ? size->openings : 0;
+    const struct rb_held *held = call->held;
+    void *chosen;
+    RB_TRY(rb_mark_create(call, &chosen));
+    RB_TRY(rb_call_hold(call, destroy_mark, chosen));
+    RB_TRY(open_buds(call, job, most, most_builds));
+    int32_t openings;
+    RB_TRY(rb_copy_at_mark(call, chosen, &openings, &g->progress->openings, sizeof openings));
+    rb_call_release_to(call, held);
+    *goes_on = openings > 0;
     return ROWBIN_OK;
 }
+
+static rowbin_status never_ask(rb_call *call, rb_grow_job *job, int32_t round, bool *goes_on) {
+    const int64_t most = rb_level_width(&job->growth.room, round);
+    *goes_on = round + 1 < job->growth.room.depth;
+    return open_buds(call, job, most, *goes_on ? most : 0);
+}
+
+static round_taker *const TAKE_ROUND[] = {
+    [RB_ASKS_FIRST] = ask_first, [RB_ASKS_MEANWHILE] = ask_meanwhile, [RB_NEVER_ASKS] = never_ask};
 
 static rowbin_status run_grow(rb_call *call, void *argument) {
     rb_grow_job *job = argument;
@@ -151,22 +182,16 @@ static rowbin_status run_grow(rb_call *call, void *argument) {
     if (g->is_staged) {
         rb_stop_watching(call); // or the other shards would wait for this one
     }
-    if (!job->is_blind) {
-        RB_TRY(rb_synchronize(call)); // refuses a capture before it can be spoiled
+    if (job->asking != RB_NEVER_ASKS && rb_is_capturing(call)) {
+        RB_TRY(rb_synchronize(call)); // which refuses a capture before it can be spoiled
     }
     RB_TRY(read_input(call, job));
     g->columns = rb_columns_of(call, job->bins, rb_memory_cap(job));
     RB_TRY(search_root(call, job));
-    for (int32_t round = 0;; round++) {
-        rb_progress size;
-        RB_TRY(begin_round(call, job, round, &size));
-        if (size.openings == 0) {
-            break;
-        }
-        RB_TRY(rb_send_rows(call, g, size.openings));
-        RB_TRY(sum_across(call, job, g->sent, size.openings));
-        RB_TRY(rb_make_children(call, g, size.builds));
-        RB_TRY(size.builds > 0 ? search(call, job, size.openings, size.builds) : ROWBIN_OK);
+    bool goes_on = true;
+    for (int32_t round = 0; goes_on; round++) {
+        RB_TRY(rb_choose_openings(call, g));
+        RB_TRY(TAKE_ROUND[job->asking](call, job, round, &goes_on));
     }
     RB_TRY(rb_write_tree(call, g));
     if (g->scores.data) {

@@ -145,14 +145,12 @@ static void choose_room(const rb_device *device, rb_grow_job *job) {
     const int64_t bud_bytes = sizeof(rb_bud) + rb_figure_count(g->channels) * sizeof(double) +
                               g->splitter.features + g->splitter.left_bins_width * sizeof(int32_t);
     const int64_t usual = guesses ? rb_min(by_level, GUESSES_PER_NODE * room->nodes) : 0;
-    job->is_blind = guesses && !g->is_staged && options->max_depth && room->tables == wanted &&
-                    by_level - usual <= rb_min(cap / bud_bytes, INT32_MAX / 4) / 2 &&
-                    (args->flags & ROWBIN_UNCHECKED || room->depth <= DEEPEST_WORTH_BLIND);
-    while (guesses && !g->is_staged && room->tables == wanted &&
-           (int64_t)2 << job->unasked_rounds <= room->nodes) {
-        job->unasked_rounds++;
-    }
-    room->buds = (int32_t)(1 + 2 * (room->nodes + (job->is_blind ? by_level : usual)));
+    const bool runs_ahead = guesses && !g->is_staged && room->tables == wanted;
+    const bool is_blind = runs_ahead && options->max_depth &&
+                          by_level - usual <= rb_min(cap / bud_bytes, INT32_MAX / 4) / 2 &&
+                          (args->flags & ROWBIN_UNCHECKED || room->depth <= DEEPEST_WORTH_BLIND);
+    job->asking = is_blind ? RB_NEVER_ASKS : runs_ahead ? RB_ASKS_MEANWHILE : RB_ASKS_FIRST;
+    room->buds = (int32_t)(1 + 2 * (room->nodes + (is_blind ? by_level : usual)));
 }
 
 static void reserve(rb_plan *plan, rb_grow_job *job) {
@@ -162,9 +160,8 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
     const int64_t features = g->splitter.features, builds = rb_min(2 * room.openings, room.tables);
     RB_RESERVE(plan, 1, &g->progress);
     RB_RESERVE(plan, h->bins.rows * h->channels, &g->values);
-    RB_RESERVE(plan, h->channels, &job->default_bound);
     RB_RESERVE(plan, h->width, &g->quanta);
-    RB_RESERVE(plan, h->width + 2, &g->root);
+    rb_reserve(plan, rb_root_bytes(h), &g->root);
     RB_RESERVE(plan, features, &g->mask);
     if (g->feature_fraction < 1 && job->args.features) {
         RB_RESERVE(plan, features, &g->ranks);
