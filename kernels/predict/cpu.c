@@ -1,4 +1,5 @@
-// A thread takes a block of rows through all the trees, one tree at a time.
+// A thread takes a block of rows through all the trees: one at a time, or several if the rows are
+// few.
 #include "kernels/predict/cpu.h"
 
 enum { MOST_TILE_FEATURES = 1024, ENTRIES_PER_TASK = 1 << 16, WALKS_PER_TASK = 1 << 14 };
@@ -47,25 +48,47 @@ static void fill_tile(rb_row_wise bins, int64_t first_row, int rows, rb_tile_col
     }
 }
 
-// Goes down a level at a time, so that the rows' loads overlap.
-static void route_unpacked(const rb_prediction *p, int64_t tree, int64_t first_row, int rows,
-                           int32_t *restrict leaves) {
-    const int32_t nodes = (int32_t)p->stack.nodes;
-    int32_t walking[RB_TILE_ROWS];
-    for (int row = 0; row < rows; row++) {
-        walking[row] = row;
-        leaves[row] = -nodes; // as for every place, the number of nodes less
+typedef struct walk {
+    int32_t tree, row; // from the first of each
+} walk;
+
+// Goes down a level at a time, so that the walks' loads overlap. `leaves` is [trees, rows].
+RB_INLINE void walk_down(rb_stack stack, rb_row_wise bins, rb_range trees, int64_t first_row,
+                         int rows, int32_t *restrict leaves) {
+    const int32_t nodes = (int32_t)stack.nodes;
+    walk walks[RB_TILE_ROWS];
+    int count = 0;
+    for (int32_t tree = 0; tree < trees.end - trees.begin; tree++) {
+        for (int32_t row = 0; row < rows; row++, count++) {
+            walks[count] = (walk){tree, row};
+            leaves[count] = -nodes; // as for every place, the number of nodes less
+        }
     }
-    for (int count = nodes > 0 ? rows : 0, kept = 0; count > 0; count = kept, kept = 0) {
+    for (int kept = 0; nodes > 0 && count > 0; count = kept, kept = 0) {
         for (int i = 0; i < count; i++) {
-            const int32_t row = walking[i];
-            int64_t place =
-                rb_step_down(&p->stack, &p->bins, tree, leaves[row] + nodes, first_row + row);
-            leaves[row] = (int32_t)(place - nodes);
-            walking[kept] = row;
+            const walk w = walks[i];
+            int32_t *leaf = &leaves[w.tree * rows + w.row];
+            const int64_t place =
+                rb_step_down(&stack, &bins, trees.begin + w.tree, *leaf + nodes, first_row + w.row);
+            *leaf = (int32_t)(place - nodes);
+            walks[kept] = w;
             kept += place < nodes;
         }
     }
+}
+
+// Dense bytes and splits of numbers, as most are, get a loop with no branches.
+static void route_unpacked(const rb_prediction *p, rb_range trees, int64_t first_row, int rows,
+                           int32_t *leaves) {
+    rb_stack stack = p->stack;
+    rb_row_wise bins = p->bins;
+    if (bins.row_ptr || bins.value_bytes != 1 || stack.width != 1) {
+        walk_down(stack, bins, trees, first_row, rows, leaves);
+        return;
+    }
+    bins.row_ptr = NULL;
+    stack.width = bins.value_bytes = 1;
+    walk_down(stack, bins, trees, first_row, rows, leaves);
 }
 
 static void clear_sums(const rb_prediction *p, int64_t first_row, int rows) {
@@ -107,17 +130,21 @@ static void predict_block(const predicting *job, int64_t first_row, int rows, in
         clear_sums(p, first_row, rows);
     }
     int32_t leaves[RB_TILE_ROWS];
-    for (int64_t tree = 0; tree < p->stack.trees; tree++) {
-        if (tree % 64 == 63 && rb_is_stopped(job->watch)) {
+    const int at_once = tile ? 1 : RB_TILE_ROWS / rows;
+    for (int64_t first = 0, turn = 1; first < p->stack.trees; first += at_once, turn++) {
+        if (turn % 64 == 0 && rb_is_stopped(job->watch)) {
             return;
         }
+        const rb_range trees = {first, rb_min(first + at_once, p->stack.trees)};
         if (tile) {
-            job->route_tile(rb_packed_tree(p->packed, &p->stack, tree), (int)p->stack.nodes,
+            job->route_tile(rb_packed_tree(p->packed, &p->stack, first), (int)p->stack.nodes,
                             (const rb_tile_column *)tile, rows, leaves);
         } else {
-            route_unpacked(p, tree, first_row, rows, leaves);
+            route_unpacked(p, trees, first_row, rows, leaves);
         }
-        deliver(p, tree, first_row, rows, leaves);
+        for (int64_t tree = first; tree < trees.end; tree++) {
+            deliver(p, tree, first_row, rows, leaves + (tree - first) * rows);
+        }
     }
 }
 

@@ -110,6 +110,9 @@ Test(predict, matches_the_reference_at_the_extremes) {
     }
     const binned *tall = random_binned((binned_shape){many, 5, 99, 8, 0, 1, 0});
     check_stack(tall, (stack_shape){3, 20, 1, 0, true});
+    // A GPU's largest blocks, with the largest trees that they keep in shared memory.
+    check_stack(random_binned((binned_shape){effort(140000, 100), 3, 99, 8, 0, 1, 0}),
+                (stack_shape){14, 255, 3, 0, false});
     check_stack(tall, (stack_shape){NOT_STACKED, 32767, 1, 0, false});
     check_stack(tall, (stack_shape){NOT_STACKED, effort(ROWBIN_MAX_LEAVES - 1, 9), 0, 0, false});
     check_stack(random_binned((binned_shape){50, 3, 9, 8, 0, 1, 0}),

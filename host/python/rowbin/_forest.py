@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +11,19 @@ from numpy.typing import NDArray
 
 from . import _core, _lightgbm
 from ._arguments import INT32_MAX, integer
-from ._array import Array, copy_to, rows_of, view_of_numpy
+from ._array import copy_to, rows_of, view_of_numpy
 from ._binner import Binner
 from ._bins import Bins
+from ._calls import Compute
+from ._core import View
 from ._destination import on_host
 from ._devices import DEVICES, HOST, Device
 from ._files import FilePath, opened
-from ._pieces import Pieces
+from ._pieces import Pieces, is_one_piece
 from ._trees import Tree, blank, require_kind, stack_on_host, trees_on_host
 
 _VERSION = 1
+_ROUTED = (*Tree._fields[:5], "value")
 
 
 class Forest:
@@ -56,7 +59,7 @@ class Forest:
         self._init_score = np.full(scores, start)
         for array in self._init_score, *(array for tree in self._trees for array in tree):
             array.flags.writeable = False
-        self._stacks: dict[Device, Tree] = {}
+        self._stacks: dict[Device, dict[str, View]] = {}
         any_row = binner.transform(np.zeros((1, binner.features), np.float32))
         any_row.predict(stack_on_host(self._trees, self._outputs))  # which checks the trees
 
@@ -78,40 +81,68 @@ class Forest:
         """A score for each class, or for each output of vector leaves."""
         return self._init_score
 
-    def _stack(self, device: Device, first: int, end: int) -> Tree:
-        """Part of a stack that starts with a tree for each class, which gives its init score."""
+    def _stack(self, device: Device, trees: range) -> dict[str, View]:
+        """Part of a stack that starts with a tree for each class, which gives its init score.
+
+        It comes as the fields of a call, since `Bins.predict` takes longer to make those than a
+        few rows take to predict.
+        """
         if device not in self._stacks:
             starts = blank((self._classes,), 2, 1, self._outputs)
             starts.value[:, 0] = self._init_score
             whole = stack_on_host(trees_on_host(starts) + self._trees, self._outputs)
-            views = map(view_of_numpy, whole)
-            self._stacks[device] = Tree._make(
-                views if device.ordinal == HOST else (copy_to(device, view) for view in views)
-            )
-        return Tree._make(Array(rows_of(view, first, end)) for view in self._stacks[device])
+            views = {f"tree.{name}": view_of_numpy(getattr(whole, name)) for name in _ROUTED}
+            self._stacks[device] = {
+                name: view if device.ordinal == HOST else copy_to(device, view)
+                for name, view in views.items()
+            }
+        fields = self._stacks[device]
+        if len(trees) == self._classes + len(self._trees):
+            return fields
+        return {name: rows_of(view, trees.start, trees.stop) for name, view in fields.items()}
 
     def _route(
-        self, X: Any, run: Callable[[Bins], Array], shape: tuple[int, ...], dtype: str
+        self,
+        X: Any,
+        operation: str,
+        trees: range,
+        shape: tuple[int, ...],
+        dtype: str,
+        **fields: Any,
     ) -> Any:
-        """Joins what `run` gives for the bins of each piece of X."""
+        """Joins what the operation gives for the bins of each piece of X."""
+
+        def run(bins: Bins, out: View | None = None) -> Any:
+            call = Compute(None, bins, unchecked=True)
+            out = call.output((bins.shape[0], *shape), dtype) if out is None else out
+            given = self._stack(bins._device, trees) | fields
+            if operation == "leaves":
+                del given["tree.value"]
+            return call.run(operation, out=out, **given)
+
+        if is_one_piece(X, math.prod(shape)):
+            return run(self._binner.transform(X, layout="dense"))
         if isinstance(X, Bins):
             if not np.array_equal(self._binner.feature_offsets, X.feature_offsets.numpy()):
                 raise ValueError("the bins do not have the binner's feature offsets")
-            result = run(X)
-            return np.array(result) if X._device.ordinal == HOST else result
-        pieces, row_bytes = Pieces(X, math.prod(shape)), math.prod(shape) * np.dtype(dtype).itemsize
+            return run(X)
+        pieces = Pieces(X, math.prod(shape))
+        runtime = pieces.destination.runtime
         whole = pieces.destination.empty((pieces.rows, *shape), dtype)
         for first, piece in pieces:
             try:
-                part = run(self._binner.transform(piece))
+                bins = self._binner.transform(piece, layout="dense" if pieces.is_dense else "auto")
             except ValueError as error:
                 if first:
                     error.add_note(f"Rows are counted from row {first} of X.")
                 raise
+            end = first + bins.shape[0]
             if pieces.is_frame:
-                whole.resize((first + len(part), *shape), refcheck=False)
-            pieces.destination.write(whole, first * row_bytes, part._view, part.nbytes)
-        return pieces.destination.runtime.result(whole)
+                whole.resize((end, *shape), refcheck=False)
+            run(bins, rows_of(runtime.view_of_new(whole), first, end))
+            _core.synchronize(bins._device.context, 0)
+            del bins  # before the next are made
+        return runtime.result(whole)
 
     def predict(self, X: Any, *, trees: int | None = None) -> Any:
         """Float64 scores of whatever `Binner.transform` takes, or of `Bins`.
@@ -120,22 +151,14 @@ class Forest:
         """
         most = len(self._trees)
         count = most if trees is None else integer("trees", trees, least=0, most=most)
-
-        def run(bins: Bins) -> Any:
-            stacked = self._stack(bins._device, 0, self._classes + count)
-            return bins.predict(stacked, classes=self._classes, unchecked=True)
-
-        by_class = (self._classes,) if self._classes > 1 else ()
-        return self._route(X, run, self._outputs or by_class, "float64")
+        shape = self._outputs or ((self._classes,) if self._classes > 1 else ())
+        counted = range(self._classes + count)
+        return self._route(X, "predict", counted, shape, "float64", classes=self._classes)
 
     def leaves(self, X: Any) -> Any:
         """The leaf of each row in each tree, as int32 [rows, trees]."""
-        first, count = self._classes, len(self._trees)
-
-        def run(bins: Bins) -> Any:
-            return bins.leaves(self._stack(bins._device, first, first + count), unchecked=True)
-
-        return self._route(X, run, (count,), "int32")
+        own = range(self._classes, self._classes + len(self._trees))
+        return self._route(X, "leaves", own, (len(own),), "int32")
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All of it as named arrays, with the trees stacked."""

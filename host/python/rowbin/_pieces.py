@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from . import _frames
 from ._array import Array, rows_of
 from ._destination import Destination
@@ -14,13 +16,19 @@ _PIECE_CELLS = 2**23  # of input and results together
 _GPU_FACTOR = 64  # there each piece costs about a millisecond
 
 
+def is_one_piece(x: Any, results_per_row: int) -> bool:
+    """Whether it is a NumPy matrix that needs no cutting, which takes longer than a few rows do."""
+    is_matrix = type(x) is np.ndarray and x.ndim == 2
+    return is_matrix and len(x) * (x.shape[1] + results_per_row + 1) <= _PIECE_CELLS
+
+
 class Pieces:
     """Gives each run with its first row's number. A matrix with no rows has one run.
 
     A frame may be a stream, so its `rows` are not counted beforehand, and are 0."""
 
     _cut: Callable[[int, int], Any]
-    is_frame = False
+    is_frame = is_dense = False
 
     def __init__(self, x: Any, results_per_row: int) -> None:
         if x is None:
@@ -41,6 +49,7 @@ class Pieces:
             self.destination = Destination(runtime, view.ordinal)
             wait_for(runtime, view.ordinal)  # an Array is ready on every stream
             self.rows, cells = view.shape
+            self.is_dense = True
             self._cut = lambda first, end: Array(rows_of(view, first, end))
         self._cells, self._results_per_row = cells, results_per_row
 
