@@ -15,7 +15,7 @@ import torch
 
 import rowbin
 
-from . import bins, columns, fill, is_max, parse, queries, report, scaling, trees, upload
+from . import bins, columns, fill, ingest, is_max, parse, queries, report, scaling, trees, upload
 from .harness import PEER_PACKAGES, Bench
 
 GROUPS = {
@@ -24,6 +24,7 @@ GROUPS = {
     "calls": [is_max.run_small],
     "upload": [upload.run],
     "bins": [bins.run],
+    "ingest": [ingest.run],
     "columns": [columns.run],
     "parse": [parse.run],
     "trees": [trees.run],

@@ -26,8 +26,8 @@ def ingest(bench: Bench, x: Any, **options: Any) -> rowbin.Bins:
     return rowbin.Binner.fit(x, device=bench.device, **options).transform(x, device=bench.device)
 
 
-def check_bins(bench: Bench, x: Any) -> None:
-    binner = rowbin.Binner.fit(x, device=bench.device)
+def check_bins(bench: Bench, x: Any, **options: Any) -> None:
+    binner = rowbin.Binner.fit(x, device=bench.device, **options)
     rows = np.linspace(0, x.shape[0] - 1, 2000).astype(np.int64)
     bins = binner.transform(x, device=bench.device).take(rows).to("cpu")
     sample = on_host(x[rows])
@@ -93,8 +93,6 @@ def on_gpu(bench: Bench, workload: Workload) -> Iterator[Row]:
         bench, row, x, ["XGBoost", "LightGBM", *(() if is_sparse else YOUNG_PEERS)]
     )
     yield row
-    unsampled = bench.time(lambda: ingest(bench, x, sample_rows=None))
-    yield Row(f"{row.work}, no sampling", figures={ROWBIN: unsampled})
 
     root, *others = histogram.run(bench, name, ingest(bench, x))
     root.targets.append(faster(1.5 if is_sparse else 3, "XGBoost", "LightGBM"))

@@ -8,7 +8,9 @@ from typing import Any
 
 ROWBIN = "rowbin"
 ALL_FEATURES = "rowbin with all features"
-CEILINGS = ("copy", "memset", "exported arrays", ALL_FEATURES)
+NORMAL_VALUES = "rowbin with normal values"
+PINNED_UPLOAD = "pinned upload"
+CEILINGS = ("copy", "memset", "exported arrays", PINNED_UPLOAD, ALL_FEATURES, NORMAL_VALUES)
 
 
 @dataclass

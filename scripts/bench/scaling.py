@@ -11,7 +11,7 @@ from . import histogram
 from .bins import check_bins, ingest, workloads
 from .harness import Bench
 from .results import ROWBIN, Row
-from .workloads import on_host
+from .workloads import on_host, skewed
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -31,14 +31,10 @@ def run_awkward(bench: Bench) -> Iterator[Row]:
     """The first workload again, in forms that have no target."""
     workload = workloads(bench)[0]
     x = workload.make(bench.device)
-    skewed = x.where(x > 1.6, 1)  # 19 values in 20 share a bin
-    for form, awkward in (
-        ("float64", x.double()),
-        ("column-major", x.T.contiguous().T),
-        ("skewed", skewed),
-    ):
+    for form, awkward in ("float64", x.double()), ("column-major", x.T.contiguous().T):
         check_bins(bench, awkward)
         timed = bench.time(partial(ingest, bench, awkward))
         yield Row(f"fit + transform, {workload.name}, {form}", figures={ROWBIN: timed})
-    bins = rowbin.Binner.fit(skewed).transform(skewed, layout="dense")
+    uneven = skewed(x)
+    bins = rowbin.Binner.fit(uneven).transform(uneven, layout="dense")
     yield next(histogram.run(bench, f"{workload.name}, skewed", bins))

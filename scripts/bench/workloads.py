@@ -14,6 +14,11 @@ def normal(shape: tuple[int, ...], device: str) -> torch.Tensor:
     return torch.randn(shape, device=device, generator=seeded(device))
 
 
+def skewed(x: torch.Tensor) -> torch.Tensor:
+    """Of normal values, 19 in 20 come to share a bin."""
+    return x.where(x > 1.6, 1)
+
+
 def seeded(device: str, seed: int = 0) -> torch.Generator:
     return torch.Generator(device).manual_seed(seed)
 
