@@ -11,11 +11,10 @@ import numpy as np
 
 from .bins import ingest
 from .harness import Bench, check, peer_may_fail
-from .results import ROWBIN, Row, at_most
+from .results import MATRIX, ROWBIN, Row, at_most
 from .workloads import normal
 
 FEATURES = 28
-MATRIX = "NumPy matrix"
 
 
 def lightgbm_dataset(table: Any) -> object:

@@ -11,7 +11,7 @@ import torch
 import rowbin
 
 from .harness import Bench, Work, check
-from .results import ROWBIN, Row
+from .results import ROWBIN, TWO_CHANNELS, Figure, Row, at_most
 from .workloads import normal, seeded
 
 NODES = 64
@@ -61,3 +61,21 @@ def run(bench: Bench, name: str, bins: rowbin.Bins) -> Iterator[Row]:
         ),
     ):
         yield Row(f"{work}, {name}", figures={ROWBIN: bench.time(checked(nodes, options))})
+
+
+def with_channels(bench: Bench, name: str, bins: rowbin.Bins) -> Iterator[Row]:
+    """Beside the time of two channels, multiplied up to as many."""
+
+    def timed(channels: int) -> Figure:
+        values = normal((bins.shape[0], channels), bench.device)
+        bound, root = values.abs().amax(0), values.new_zeros(len(values), dtype=torch.int64)
+        out = bins.histogram(values, bound=bound)
+        check_sums(bins, values[:, -2:], root, out[..., -2:])
+        return bench.time(lambda: bins.histogram(values, bound=bound, out=out))
+
+    pair = timed(2).median
+    for channels in 16, 64:
+        row = Row(f"root histogram of {channels} channels, {name}")
+        row.targets += [at_most(1, TWO_CHANNELS)] * bench.on_gpu
+        row.figures = {ROWBIN: timed(channels), TWO_CHANNELS: Figure.of(pair * channels / 2)}
+        yield row

@@ -9,8 +9,19 @@ from typing import Any
 ROWBIN = "rowbin"
 ALL_FEATURES = "rowbin with all features"
 NORMAL_VALUES = "rowbin with normal values"
+TWO_CHANNELS = "rowbin two channels at a time"
 PINNED_UPLOAD = "pinned upload"
-CEILINGS = ("copy", "memset", "exported arrays", PINNED_UPLOAD, ALL_FEATURES, NORMAL_VALUES)
+MATRIX = "rowbin from a NumPy matrix"
+CEILINGS = (
+    "copy",
+    "memset",
+    "exported arrays",
+    PINNED_UPLOAD,
+    ALL_FEATURES,
+    NORMAL_VALUES,
+    TWO_CHANNELS,
+    MATRIX,
+)
 
 
 @dataclass

@@ -28,7 +28,7 @@ def run(bench: Bench) -> Iterator[Row]:
 
 
 def run_awkward(bench: Bench) -> Iterator[Row]:
-    """The first workload again, in forms that have no target."""
+    """The first workload again, in less usual forms."""
     workload = workloads(bench)[0]
     x = workload.make(bench.device)
     for form, awkward in ("float64", x.double()), ("column-major", x.T.contiguous().T):
@@ -38,3 +38,4 @@ def run_awkward(bench: Bench) -> Iterator[Row]:
     uneven = skewed(x)
     bins = rowbin.Binner.fit(uneven).transform(uneven, layout="dense")
     yield next(histogram.run(bench, f"{workload.name}, skewed", bins))
+    yield from histogram.with_channels(bench, workload.name, ingest(bench, x))
