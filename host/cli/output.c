@@ -7,6 +7,38 @@
 
 #include "host/files/replace.h"
 
+// ---- Signals ------------------------------------------------------------------------------------
+
+static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+static sighandler_t handlers_before[RB_COUNT(SIGNALS)];
+static atomic_int caught;
+
+static void catch_signal(int number) { caught = number; }
+static int32_t has_caught(void *unused) { return caught; }
+
+static rb_watch hold_signals(rowbin_error *error) {
+    for (size_t i = 0; i < RB_COUNT(SIGNALS); i++) {
+        handlers_before[i] = signal(SIGNALS[i], catch_signal);
+        if (handlers_before[i] == SIG_IGN) { // as under nohup
+            signal(SIGNALS[i], SIG_IGN);
+        }
+    }
+    return rb_watch_start(has_caught, NULL, error);
+}
+
+// Returns `status`, if at all.
+static rowbin_status release_signals(rowbin_status status) {
+    for (size_t i = 0; i < RB_COUNT(SIGNALS); i++) {
+        signal(SIGNALS[i], handlers_before[i]);
+    }
+    if (caught) {
+        raise(caught);
+    }
+    return status;
+}
+
+// ---- Checking -----------------------------------------------------------------------------------
+
 static bool is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
@@ -36,7 +68,8 @@ static rowbin_status check_output(const command_line *line, const char *option, 
         RB_REQUIRE(error, !is_same_file(path, inputs[i]),
                    "--%s would replace %s, which is being read", option, inputs[i]);
     }
-    return path ? rb_check_replaceable(path, error) : ROWBIN_OK;
+    hold_signals(error); // the check makes a file too
+    return release_signals(path ? rb_check_replaceable(path, error) : ROWBIN_OK);
 }
 
 rowbin_status check_outputs(const command_line *line, rowbin_error *error) {
@@ -45,36 +78,6 @@ rowbin_status check_outputs(const command_line *line, rowbin_error *error) {
                "--output and --scores-out are both %s", line->output);
     RB_TRY(check_output(line, "output", line->output, error));
     return check_output(line, "scores-out", line->scores_out, error);
-}
-
-// ---- Signals ------------------------------------------------------------------------------------
-
-static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
-static sighandler_t handlers_before[RB_COUNT(SIGNALS)];
-static atomic_int caught;
-
-static void catch_signal(int number) { caught = number; }
-static int32_t has_caught(void *unused) { return caught; }
-
-static rb_watch hold_signals(rowbin_error *error) {
-    for (size_t i = 0; i < RB_COUNT(SIGNALS); i++) {
-        handlers_before[i] = signal(SIGNALS[i], catch_signal);
-        if (handlers_before[i] == SIG_IGN) { // as under nohup
-            signal(SIGNALS[i], SIG_IGN);
-        }
-    }
-    return rb_watch_start(has_caught, NULL, error);
-}
-
-// Returns `status`, if at all.
-static rowbin_status release_signals(rowbin_status status) {
-    for (size_t i = 0; i < RB_COUNT(SIGNALS); i++) {
-        signal(SIGNALS[i], handlers_before[i]);
-    }
-    if (caught) {
-        raise(caught);
-    }
-    return status;
 }
 
 // ---- Saving -------------------------------------------------------------------------------------
