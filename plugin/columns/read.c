@@ -158,13 +158,14 @@ static void convert(const rb_values *values, int64_t first, int64_t count, bool 
     }
 }
 
-// Sampled rows lie in a cache line each, which is asked for so many rows before it is read.
+// Sampled rows lie in a cache line each, which is asked for so many rows before it is read, and not
+// kept.
 enum { ROWS_AHEAD = 96 };
 
 RB_INLINE void prefetch_row(const rb_arrow_column *column, int64_t row) {
     const rb_values *values = column->is_coded ? &column->codes : &column->values;
     if (values->storage >= RB_PLAIN) {
-        __builtin_prefetch(values->data + (values->first + row) * values->bytes, 0, 2);
+        __builtin_prefetch(values->data + (values->first + row) * values->bytes, 0, 0);
     }
 }
 
