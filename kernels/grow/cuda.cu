@@ -5,7 +5,8 @@
 
 namespace {
 
-constexpr int PLAIN_BLOCKS = 10; // on a multiprocessor at once. With more, a search would spill
+// On a multiprocessor at once. With more, a search would spill its registers.
+template <bool ALL_PLAIN> constexpr int SEARCHING_BLOCKS = ALL_PLAIN ? 10 : 8;
 
 // A team takes each feature of each opening.
 template <class Visit>
@@ -47,10 +48,18 @@ __device__ rb_team searching_team(const rb_growth &g, rb_team team) {
     return sums_are_exact(g, g.buds[0].rows) ? team : rb_alone();
 }
 
-// `search` is given the child's rb_search, and gives its offer.
-template <class Search>
+// In a table of two channels, one load brings a whole bin.
+__device__ rb_offer search_table_plainly(rb_search s) {
+    s.bins.data = __builtin_assume_aligned(s.bins.data, 2 * sizeof(rb_sum));
+    s.bins.bin_stride = 2;
+    return search_plainly(s);
+}
+
+// With ALL_PLAIN a kernel lacks the other searches, whose registers would leave room for fewer
+// warps.
+template <bool ALL_PLAIN>
 __device__ void try_child(const rb_growth &g, const rb_opening &opening, int side, int64_t feature,
-                          rb_team team, Search search) {
+                          rb_team team) {
     const int32_t child = rb_searched_child(&g, &opening, side);
     if (child < 0) {
         return;
@@ -61,24 +70,17 @@ __device__ void try_child(const rb_growth &g, const rb_opening &opening, int sid
         rb_search s = rb_search_of(&g, child, feature);
         s.team = team;
         __builtin_assume(s.bins.quanta != nullptr);
-        offer = search(s);
+        offer = ALL_PLAIN ? search_table_plainly(s)
+                          : search_on_gpu(s, rb_searcher(g.searchers, grid_thread()));
     }
     if (rb_member(team) == 0) {
         rb_note_offer(&g, &opening, child, feature, is_tried, offer);
     }
 }
 
-// In a table of two channels, one load brings a whole bin.
-__device__ rb_offer search_table_plainly(rb_search s) {
-    s.bins.data = __builtin_assume_aligned(s.bins.data, 2 * sizeof(rb_sum));
-    s.bins.bin_stride = 2;
-    return search_plainly(s);
-}
-
-// A feature's histograms are finished and searched while they are in the cache. With ALL_PLAIN the
-// kernel lacks the other searches, whose registers would halve the warps that run at once.
+// A feature's histograms are finished and searched while they are in the cache.
 template <bool ALL_PLAIN>
-__global__ void __launch_bounds__(SEARCHING_THREADS, ALL_PLAIN ? PLAIN_BLOCKS : 8)
+__global__ void __launch_bounds__(SEARCHING_THREADS, SEARCHING_BLOCKS<ALL_PLAIN>)
     try_features(const __grid_constant__ rb_growth g, rb_team team) {
     await_turn();
     const rb_team searching = searching_team(g, team);
@@ -93,19 +95,18 @@ __global__ void __launch_bounds__(SEARCHING_THREADS, ALL_PLAIN ? PLAIN_BLOCKS : 
         }
 #pragma unroll 1
         for (int side = 0; side < 2 && rb_member(team) < searching.size; side++) {
-            try_child(g, opening, side, feature, searching, [&](const rb_search &s) {
-                return ALL_PLAIN ? search_table_plainly(s)
-                                 : search_on_gpu(s, rb_searcher(g.searchers, grid_thread()));
-            });
+            try_child<ALL_PLAIN>(g, opening, side, feature, searching);
         }
     });
 }
 
-// Plain searches of dense features with many bins. The smaller child's histogram is whole as it
+// Dense features with many bins. The smaller child's histogram is whole as it
 // comes, so a block takes a feature and each of its two warps a child.
-__global__ void __launch_bounds__(2 * WARP, PLAIN_BLOCKS)
+template <bool ALL_PLAIN>
+__global__ void __launch_bounds__(SEARCHING_THREADS, SEARCHING_BLOCKS<ALL_PLAIN>)
     try_wide_features(const __grid_constant__ rb_growth g) {
     await_turn();
+    static_assert(SEARCHING_THREADS == 2 * WARP);
     constexpr rb_team warp = {WARP};
     const int side = threadIdx.x / WARP;
     const uint32_t features = g.splitter.features, items = g.progress->openings * features;
@@ -115,8 +116,7 @@ __global__ void __launch_bounds__(2 * WARP, PLAIN_BLOCKS)
             rb_subtract_feature(&g, &opening, item % features, warp);
             rb_team_wait(warp);
         }
-        try_child(g, opening, side, item % features, warp,
-                  [](const rb_search &s) { return search_table_plainly(s); });
+        try_child<ALL_PLAIN>(g, opening, side, item % features, warp);
     }
 }
 
@@ -135,20 +135,21 @@ __global__ void __launch_bounds__(BIDDERS) accept_bids(const __grid_constant__ r
     }
 }
 
+template <bool ALL_PLAIN>
 rowbin_status make_offers(rb_call *call, const rb_growth *g, int64_t items) {
     const rb_team team = team_for(g, 2 * STEPS_AT_ONCE);
-    if (rb_width(g->channels) > 2 || g->splitter.has_categories) {
-        return launch(call, try_features<false>,
-                      early(grid_of_searchers(g->searchers, items, team)), *g, team);
+    const bool is_wide = team.size == WARP && !g->histogram.bins.row_ptr && !g->is_staged &&
+                         sums_are_exact(*g, g->rows.length) && items <= INT32_MAX;
+    const int64_t teams = is_wide ? 2 * items : items;
+    Grid grid = early(ALL_PLAIN ? grid_for(call, teams * team.size, SEARCHING_THREADS)
+                                : grid_of_searchers(g->searchers, teams, team));
+    if (!is_wide) {
+        return launch(call, try_features<ALL_PLAIN>, grid, *g, team);
     }
-    if (team.size == WARP && !g->histogram.bins.row_ptr && !g->is_staged &&
-        sums_are_exact(*g, g->rows.length) && items <= INT32_MAX) {
-        // A few waves: most rounds have far fewer items, and even an empty block takes time.
-        const int64_t blocks = rb_min(items, 4 * PLAIN_BLOCKS * call->device->multiprocessors);
-        return launch(call, try_wide_features, early({blocks, 2 * WARP}), *g);
-    }
-    return launch(call, try_features<true>,
-                  early(grid_for(call, items * team.size, SEARCHING_THREADS)), *g, team);
+    // A few waves: most rounds have far fewer items, and even an empty block takes time.
+    grid.blocks =
+        rb_min(grid.blocks, 4 * SEARCHING_BLOCKS<ALL_PLAIN> * call->device->multiprocessors);
+    return launch(call, try_wide_features<ALL_PLAIN>, grid, *g);
 }
 
 } // namespace
@@ -160,6 +161,8 @@ rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t opening
 }
 
 rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings) {
-    RB_TRY(make_offers(call, g, openings * g->splitter.features));
+    const bool all_plain = rb_width(g->channels) == 2 && !g->splitter.has_categories;
+    RB_TRY((all_plain ? make_offers<true> : make_offers<false>)(call, g,
+                                                                openings * g->splitter.features));
     return launch(call, accept_bids, early(grid_of_nodes(g->searchers, 2 * openings)), *g);
 }
