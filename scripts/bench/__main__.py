@@ -15,7 +15,20 @@ import torch
 
 import rowbin
 
-from . import bins, columns, fill, ingest, is_max, parse, queries, report, scaling, trees, upload
+from . import (
+    bins,
+    columns,
+    fill,
+    ingest,
+    is_max,
+    parse,
+    queries,
+    report,
+    scaling,
+    tree_kinds,
+    trees,
+    upload,
+)
 from .harness import PEER_PACKAGES, Bench
 
 GROUPS = {
@@ -30,6 +43,7 @@ GROUPS = {
     "trees": [trees.run],
     "scaling": [scaling.run],
     "tree-scaling": [trees.run_scaling],
+    "tree-kinds": [tree_kinds.run],
     "awkward": [is_max.run_awkward, scaling.run_awkward],
 }
 
