@@ -72,12 +72,13 @@ __global__ void __launch_bounds__(THREADS)
 // looking at them all. The opened buds go by the number of their pair of children.
 class Ordering {
   public:
-    static constexpr size_t PAIR_BYTES = 12, LEAF_BYTES = 4;
+    // The compiler reads gains two at a time, so a spare one follows them.
+    static constexpr size_t PAIR_BYTES = 12, LEAF_BYTES = 4, SPARE_BYTES = sizeof(double);
 
     __device__ Ordering(const rb_growth &g, double *memory)
         : g(g), pairs(g.progress->buds / 2), gains(memory),
           sides(reinterpret_cast<uint2 *>(memory)),
-          ranks(reinterpret_cast<uint32_t *>(memory + pairs)), waiting(ranks + pairs) {}
+          ranks(reinterpret_cast<uint32_t *>(memory + pairs + 1)), waiting(ranks + pairs) {}
 
     __device__ void run() const {
         rank_gains();
@@ -213,10 +214,11 @@ rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds
 }
 
 rowbin_status rb_write_tree(rb_call *call, const rb_growth *g) {
-    const int64_t leaf_bytes = rb_round_up(g->room.nodes + 1, SCANNED) * Ordering::LEAF_BYTES;
-    const int64_t spare = call->device->shared_bytes - leaf_bytes;
+    const int64_t fixed_bytes =
+        rb_round_up(g->room.nodes + 1, SCANNED) * Ordering::LEAF_BYTES + Ordering::SPARE_BYTES;
+    const int64_t spare = call->device->shared_bytes - fixed_bytes;
     const int64_t most_pairs =
         spare < 0 ? -1 : rb_min(spare / Ordering::PAIR_BYTES, g->room.buds / 2);
-    const size_t bytes = spare < 0 ? 0 : leaf_bytes + most_pairs * Ordering::PAIR_BYTES;
+    const size_t bytes = spare < 0 ? 0 : fixed_bytes + most_pairs * Ordering::PAIR_BYTES;
     return launch(call, write_tree, early({1, THREADS, bytes}), *g, most_pairs);
 }
