@@ -248,13 +248,8 @@ static rowbin_status fit_sample(rb_call *call, survey *survey, rowbin_names name
     options.categorical = categorical;
     options.names = &names;
     options.sample_rows = -1;
-    const rb_matrix matrix = {sample->data,
-                              sample->is_wide ? RB_FLOAT64 : RB_FLOAT32,
-                              rb_uploads(call->device),
-                              sample->count,
-                              sample->features,
-                              1,
-                              sample->capacity};
+    rb_matrix matrix;
+    RB_TRY(rb_finish_row_sample(call, &survey->sample, &matrix));
     return rb_fit(call, (rb_features){matrix.rows, matrix.columns, .dense = matrix}, &options,
                   binner);
 }

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "plugin/binner/options.h"
+#include "plugin/buffer.h"
 #include "plugin/columns/column.h"
+#include "plugin/upload.h"
 
 rowbin_status rb_open_row_sample(rb_call *call, rb_row_sample *sample) {
     const int64_t total = sample->total_rows;
@@ -65,5 +67,29 @@ rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_r
     *count = picked;
     RB_TRY(make_room(call, sample, rb_max(kept, 1), sample->is_wide || needs_float64));
     sample->count = kept;
+    return ROWBIN_OK;
+}
+
+// A sample that is one piece goes up at once, so that the fit can use its host memory again.
+rowbin_status rb_finish_row_sample(rb_call *call, rb_row_sample *sample, rb_matrix *matrix) {
+    *matrix = (rb_matrix){sample->data,
+                          sample->is_wide ? RB_FLOAT64 : RB_FLOAT32,
+                          rb_uploads(call->device),
+                          sample->count,
+                          sample->features,
+                          1,
+                          sample->capacity};
+    const int64_t bytes = matrix->rows * matrix->columns * rb_dtype_bytes(matrix->dtype);
+    if (!matrix->needs_upload || bytes > call->device->piece_bytes) {
+        return ROWBIN_OK;
+    }
+    void *uploaded;
+    RB_TRY(rb_scratch(call, bytes, &uploaded));
+    RB_TRY(rb_upload_rows(call, uploaded, rb_matrix_transpose(*matrix), NULL, matrix->columns));
+    free(sample->data);
+    sample->data = NULL;
+    matrix->data = uploaded;
+    matrix->needs_upload = false;
+    matrix->column_stride = matrix->rows;
     return ROWBIN_OK;
 }

@@ -27,6 +27,9 @@ enum { RB_MOST_PICKS = 1 << 18 };
 rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_row,
                            bool needs_float64, rb_range *rows, rb_pick *picks, int64_t *count);
 
+// The sample as a matrix to fit on. Its columns may be gone from the host afterwards.
+rowbin_status rb_finish_row_sample(rb_call *call, rb_row_sample *sample, rb_matrix *matrix);
+
 static inline void *rb_sample_column(const rb_row_sample *sample, int64_t f) {
     return (char *)sample->data + f * sample->capacity * (sample->is_wide ? 8 : 4);
 }
