@@ -51,6 +51,14 @@ rowbin_status rb_output(rb_plan *plan, const rowbin_array *array, const char *na
     return declare(plan, view, true, NULL);
 }
 
+rowbin_status rb_output_table(rb_plan *plan, const rowbin_array *array, const char *name,
+                              rb_form form, rb_table *table) {
+    rb_view view;
+    RB_TRY(rb_output(plan, array, name, form, &view));
+    *table = rb_view_table(&view);
+    return ROWBIN_OK;
+}
+
 rowbin_status rb_output_like(rb_plan *plan, const rowbin_array *array, const char *name,
                              const rb_view *input, rb_view *view) {
     RB_TRY(rb_output_view(plan->call, array, name, view));

@@ -71,6 +71,8 @@ rowbin_status rb_input(rb_plan *plan, const rowbin_array *array, const char *nam
                        rb_view *view);
 rowbin_status rb_output(rb_plan *plan, const rowbin_array *array, const char *name, rb_form form,
                         rb_view *view);
+rowbin_status rb_output_table(rb_plan *plan, const rowbin_array *array, const char *name,
+                              rb_form form, rb_table *table);
 
 // An output of the shape of `input`, which is declared, and whose very elements it may be.
 rowbin_status rb_output_like(rb_plan *plan, const rowbin_array *array, const char *name,

@@ -34,3 +34,10 @@ RB_INLINE int64_t rb_clamp(int64_t x, int64_t low, int64_t high) {
 RB_INLINE int64_t rb_abs(int64_t x) { return x < 0 ? -x : x; }
 RB_INLINE int64_t rb_ceil_div(int64_t x, int64_t step) { return (x + step - 1) / step; }
 RB_INLINE int64_t rb_round_up(int64_t x, int64_t step) { return rb_ceil_div(x, step) * step; }
+
+// SplitMix64's output function.
+RB_INLINE uint64_t rb_mix(uint64_t x) {
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+    x = (x ^ x >> 27) * 0x94d049bb133111eb;
+    return x ^ x >> 31;
+}

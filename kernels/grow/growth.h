@@ -162,12 +162,6 @@ RB_INLINE int32_t rb_routed_bin(const rb_growth *g, const rb_row_wise *bins, int
                : rb_bin_of(bins, row, feature);
 }
 
-RB_INLINE uint64_t rb_mix(uint64_t x) {
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-    x = (x ^ x >> 27) * 0x94d049bb133111eb;
-    return x ^ x >> 31;
-}
-
 // ---- The backend --------------------------------------------------------------------------------
 
 RB_BEGIN_C

@@ -25,13 +25,6 @@ typedef struct rb_route {
     int64_t width, stride;
 } rb_route;
 
-RB_INLINE rb_route rb_route_of(const rb_routes *routes, int64_t node) {
-    rb_route route = {RB_AT(int32_t, routes->threshold, node, 0),
-                      routes->width > 0 ? &RB_AT(int32_t, routes->left_bins, node, 0) : NULL,
-                      routes->width, routes->left_bins.column_stride};
-    return route;
-}
-
 // A bin of -1, which an absent entry may have, goes right.
 RB_INLINE bool rb_goes_left(rb_route route, int32_t bin) {
     bool goes_left = bin <= route.threshold;

@@ -31,13 +31,6 @@ int64_t rb_sample_size(const rowbin_fit_options *options, int64_t total_rows) {
     return options->sample_rows < 0 ? total_rows : rb_min(options->sample_rows, total_rows);
 }
 
-// SplitMix64's output function.
-static uint64_t mix(uint64_t x) {
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-    x = (x ^ x >> 27) * 0x94d049bb133111eb;
-    return x ^ x >> 31;
-}
-
 static uint32_t below(uint32_t random, uint32_t bound) { return (uint64_t)random * bound >> 32; }
 
 // Deville's systematic sampling: one row from each of `count` equal stretches. Lengths are in parts
@@ -46,11 +39,11 @@ static uint32_t below(uint32_t random, uint32_t bound) { return (uint64_t)random
 rowbin_status rb_draw_rows(rb_call *call, uint64_t seed, int64_t total_rows, int64_t count,
                            int32_t *rows) {
     const uint32_t row_length = (uint32_t)count, stretch = (uint32_t)total_rows;
-    uint64_t state = mix(seed);
+    uint64_t state = rb_mix(seed);
     uint32_t first = 0, behind = 0; // the stretch's first row, and how much of that lies before it
     for (int64_t i = 0, last_drawn = -1; i < count; last_drawn = rows[i++]) {
         RB_TRY(rb_check_stop_at(call, i));
-        uint64_t random = mix(state += 0x9e3779b97f4a7c15);
+        uint64_t random = rb_mix(state += 0x9e3779b97f4a7c15);
         uint32_t ahead = row_length - behind;
         bool takes_first = last_drawn != first && below(random >> 32, stretch - behind) < ahead;
         uint32_t further = 1 + below((uint32_t)random, stretch - ahead) / row_length;
@@ -70,7 +63,8 @@ int64_t rb_reservoir_place(uint64_t seed, int64_t row, int64_t count) {
     if (row < count) {
         return row;
     }
-    int64_t place = (int64_t)(mix(mix(seed) + row * 0x9e3779b97f4a7c15) % (uint64_t)(row + 1));
+    int64_t place =
+        (int64_t)(rb_mix(rb_mix(seed) + row * 0x9e3779b97f4a7c15) % (uint64_t)(row + 1));
     return place < count ? place : -1;
 }
 

@@ -166,14 +166,6 @@ void rb_reserve_searchers(rb_plan *plan, const rowbin_grower *grower, rb_channel
     RB_RESERVE(plan, searchers->count * searchers->bytes, &searchers->memory);
 }
 
-rowbin_status rb_output_table(rb_plan *plan, const rowbin_array *array, const char *name,
-                              rb_form form, rb_table *table) {
-    rb_view view;
-    RB_TRY(rb_output(plan, array, name, form, &view));
-    *table = rb_view_table(&view);
-    return ROWBIN_OK;
-}
-
 rowbin_status rb_output_routes(rb_plan *plan, const rowbin_grower *grower,
                                const rowbin_array *feature, const rowbin_array *threshold,
                                const rowbin_array *left_bins, int64_t nodes, rb_routes *routes) {

@@ -20,9 +20,6 @@ rowbin_status rb_check_outputs(const rowbin_grower *grower, int64_t outputs, row
 void rb_reserve_searchers(rb_plan *plan, const rowbin_grower *grower, rb_channels channels,
                           int64_t items, rb_searchers *searchers);
 
-rowbin_status rb_output_table(rb_plan *plan, const rowbin_array *array, const char *name,
-                              rb_form form, rb_table *table);
-
 // The three arrays that begin both splits and trees.
 rowbin_status rb_output_routes(rb_plan *plan, const rowbin_grower *grower,
                                const rowbin_array *feature, const rowbin_array *threshold,

@@ -17,10 +17,7 @@ typedef struct partition_job {
 
 static rowbin_status plan_indices(rb_plan *plan, const rowbin_array *array, const char *name,
                                   int64_t length, rb_table *table) {
-    rb_view view;
-    RB_TRY(rb_output(plan, array, name, RB_FORM(RB_ONLY(RB_INT32), length), &view));
-    *table = rb_view_table(&view);
-    return ROWBIN_OK;
+    return rb_output_table(plan, array, name, RB_FORM(RB_ONLY(RB_INT32), length), table);
 }
 
 static rowbin_status plan_partition(rb_plan *plan, void *argument) {

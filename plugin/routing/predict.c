@@ -19,11 +19,8 @@ typedef struct predict_job {
 // Without `has_columns`, `columns` is 1 and has no axis.
 static rowbin_status plan_out(rb_plan *plan, const rowbin_array *array, rb_dtype dtype,
                               bool has_columns, int64_t columns, rb_prediction *p) {
-    rb_view out;
     const rb_form form = {RB_ONLY(dtype), has_columns ? 2 : 1, (int64_t[]){p->bins.rows, columns}};
-    RB_TRY(rb_output(plan, array, "out", form, &out));
-    p->out = rb_view_table(&out);
-    return ROWBIN_OK;
+    return rb_output_table(plan, array, "out", form, &p->out);
 }
 
 static rowbin_status plan_sums(rb_plan *plan, const rowbin_predict_args *args, predict_job *job) {
