@@ -30,8 +30,8 @@
 //
 // Callbacks run on the thread that calls a slot or makes a release, never on the plugin's own, and
 // so on several threads at once if the host uses several. They must return: no exception, panic or
-// longjmp may cross the plugin. The context's device is current, and all but an Arrow stream's must
-// leave it so. They may call other slots, but not on an object that the call needs to itself.
+// longjmp may cross the plugin. All but Arrow's find the context's device current, and must leave
+// it so. They may call other slots, but not on an object that the call needs to itself.
 #ifndef ROWBIN_H
 #define ROWBIN_H
 
@@ -107,7 +107,9 @@ typedef struct rowbin_block {
     uint32_t size; // the plugin's sizeof: a field past it does not exist
     // Scratch is freed before its call returns, while work on `stream` may still use it; if that
     // stream is capturing, so may every launch of the graph. Any other block is freed once the
-    // device has finished all earlier work, when `stream` may no longer exist.
+    // device has finished all earlier work, when `stream` may no longer exist. Some stream may be
+    // capturing then, so that must not use the default stream or wait for the device. The plugin's
+    // own wait takes one byte from cudaMalloc, without which such a capture fails.
     int32_t is_scratch;
     uint64_t bytes; // never 0
     void *stream;   // the block must be fit for work that is enqueued here from now on
@@ -115,9 +117,9 @@ typedef struct rowbin_block {
     void *tag;      // whatever the host wants to see again when the block is freed
 } rowbin_block;
 
-// To refuse a block, return the status for the call to fail with, and a reason in `error->message`.
-// A call that can do without the block goes on. Each block that was given is freed once, except in
-// a forked child or once CUDA has shut down. Since 1.1.
+// To refuse a block, return the status for the call to fail with, and a reason in `error`, which is
+// never NULL. Only grow's copy of dense bins can be done without. Each block that was given is
+// freed once, except by the CUDA build in a forked child or once CUDA has shut down. Since 1.1.
 typedef rowbin_status rowbin_allocate_block(void *data, rowbin_block *block, rowbin_error *error);
 typedef void rowbin_free_block(void *data, const rowbin_block *block);
 
@@ -131,7 +133,8 @@ typedef struct rowbin_context_options {
     void *should_stop_data;
     // Since 1.1. Both or neither: the source of all arrays and scratch in the context's memory.
     // They and their data must serve that long too, and until every block is back. Exports and
-    // states hold blocks, and so may a binner that has transformed in the context.
+    // states hold blocks, and so may a binner that has transformed in the context. The plugin still
+    // takes host memory itself, for binners, samples, encoded columns and bookkeeping.
     rowbin_allocate_block *allocate_block;
     rowbin_free_block *free_block;
     void *allocator_data;
@@ -253,14 +256,15 @@ typedef struct rowbin_fit_options {
 // before it asks for the next, and holds nothing of the stream on return. If the producer fails, so
 // does the call: with ROWBIN_OUT_OF_MEMORY for ENOMEM, else ROWBIN_BAD_ARGUMENT. Buffers must be as
 // long as their lengths and offsets say, since Arrow gives no way to check that.
-// docs/columns.md lists the types and says how names are matched. Since 1.1.
+// A fit needs distinct column names. docs/columns.md lists the types and says how names are
+// matched. Since 1.1.
 typedef struct rowbin_columns {
     uint32_t size;
     uint32_t flags; // ROWBIN_SCHEMA_PER_BATCH, for batches that differ in their types
     const rowbin_arrow_schema *schema;
     const rowbin_arrow_array *batch;
     rowbin_arrow_stream *batches;
-    int64_t total_rows; // exactly what `batches` holds, or 0 if that is not known
+    int64_t total_rows; // exactly what the table holds, or 0 if that is not known
     // Filled, unless NULL, by a call that is given a binner: int64 [features] in host memory. Of a
     // categorical feature, how many values are not missing, and how many of those the binner does
     // not know. They are 0 for other features.
@@ -360,6 +364,7 @@ typedef struct rowbin_lookup_args {
 // Working memory for a compute call: in the context's memory, 16-byte aligned, of any contents, and
 // the call's alone until its work is done. Without it the call uses the context's allocator, else
 // a stream-ordered pool. A GPU that has no pools then waits for the work, and refuses a capture.
+// A checked call takes a few bytes from there in any case.
 typedef struct rowbin_scratch {
     void *data;
     uint64_t bytes;
@@ -519,12 +524,13 @@ typedef struct rowbin_best_splits_args {
 typedef int32_t rowbin_sum_across(void *data, const rowbin_array *array, void *stream);
 
 // Node i is the i-th split. Its left child keeps the split leaf's number, and its right is leaf
-// i + 1. An unchecked call only enqueues work if the grower has a `max_depth`, the histograms fit
-// `histogram_bytes`, and there is no `sum_across`. Any other waits between rounds of splits, and so
-// refuses a capture with ROWBIN_WRONG_STATE. The histograms are part of the scratch.
-// Besides that, the first call that is not captured gives dense bins a copy of their ids by
-// feature, which they keep: not if they are borrowed or exceed `histogram_bytes`, or memory is
-// short.
+// i + 1. An unchecked call only enqueues work if the grower has a `max_depth`, there is no
+// `sum_across`, and `histogram_bytes` would hold both a level's histograms and, counted apart, a
+// record of each node of every level: docs/trees.md has the sizes. Any other waits between rounds
+// of splits, and so refuses a capture with ROWBIN_WRONG_STATE. All that is part of the scratch.
+// Even with `scratch`, the first call that is not captured allocates a copy of dense bins' ids by
+// feature, which they keep: not if they are borrowed or exceed `histogram_bytes`, or that one try
+// is refused.
 typedef struct rowbin_grow_args {
     uint32_t size;
     uint32_t flags;                // ROWBIN_UNCHECKED
@@ -861,8 +867,9 @@ typedef struct rowbin_api {
                                               const rowbin_transform_options *options, void *stream,
                                               rowbin_bins **bins, rowbin_error *error);
     // The numbers that such a transform would bin, as a new, writable float64 [rows, features] in
-    // host memory, stored column by column. A name gives its category, and what is missing or has
-    // no name gives NaN. `batches` needs `total_rows`. It gives a GPU no work.
+    // host memory, stored column by column. A name gives its category, and what is missing or is
+    // an unknown name gives NaN. A feature with no names keeps its numbers. `batches` needs
+    // `total_rows`. It gives a GPU no work.
     rowbin_status (*binner_encode_columns)(const rowbin_binner *binner,
                                            const rowbin_context *context,
                                            const rowbin_columns *columns, rowbin_export **numbers,

@@ -56,7 +56,7 @@ rowbin_status rb_hold_buffer(rb_call *call, rb_buffer *buffer) {
 }
 
 rowbin_status rb_buffer_send(rb_call *call, rb_buffer *on_host, rb_buffer **buffer) {
-    if (call->device->memory.type == ROWBIN_DEVICE_CPU) {
+    if (call->device->memory.type == ROWBIN_DEVICE_CPU && !call->device->allocator.allocate) {
         *buffer = on_host;
         return ROWBIN_OK;
     }

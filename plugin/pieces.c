@@ -225,7 +225,9 @@ rowbin_status rb_prefer_one_piece(rb_call *call, rb_pieces *pieces) {
     const int64_t per_row = x->is_csr ? rb_ceil_div(x->values.length, x->rows) + 1 : x->features;
     const double bytes = (double)pieces->count * (double)per_row * entry_bytes(x);
     const int64_t most = device->always_uploads ? 2 * device->piece_bytes : (int64_t)4 << 30;
-    if (needs_upload(x) && bytes > (double)device->piece_bytes && bytes <= (double)most) {
+    const bool knows_room = !device->allocator.allocate; // a host may have a budget of its own
+    if (needs_upload(x) && knows_room && bytes > (double)device->piece_bytes &&
+        bytes <= (double)most) {
         int64_t free_bytes;
         RB_TRY(rb_count_free_bytes(call, &free_bytes));
         // Listed CSR rows may be longer than most. A piece takes only the room that it fills.

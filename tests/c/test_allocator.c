@@ -103,6 +103,21 @@ Test(allocator, an_export_holds_its_block_after_the_context_is_gone) {
     CHECK(lender.held[false] == 0);
 }
 
+Test(allocator, rows_that_are_taken_from_metadata_lie_in_its_blocks) {
+    lender lender = {0};
+    rowbin_context *lent = context_of(&lender);
+    rowbin_metadata *whole, *part;
+    OK(api->metadata_create(lent, &whole, &error));
+    const rowbin_metadata_fields fields = {
+        .size = sizeof fields, .rows = 3, .label = VECTOR(ON_HOST, ROWBIN_FLOAT32, 1, 2, 3)};
+    OK(api->metadata_init(whole, &fields, NULL, &error));
+    OK(api->metadata_take(whole, VECTOR(ON_HOST, ROWBIN_INT32, 0, 2), NULL, &part, &error));
+    api->metadata_destroy(whole);
+    CHECK(lender.held[false] == 1);
+    api->metadata_destroy(part);
+    api->context_destroy(lent);
+}
+
 // On a GPU a binner keeps its table there, and bins share a part of that.
 Test(allocator, a_binner_passes_no_block_to_another_context) {
     const rowbin_features x = {

@@ -21,7 +21,7 @@ enum { ROWS = 50000 };
 
 static world *shared;
 static desk *own;
-static cudaStream_t stream; // does not wait for the default stream, nor that for it
+static cudaStream_t stream, freeing; // neither waits for the default stream, nor that for them
 
 static rowbin_status allocate_block(void *unused, rowbin_block *block, rowbin_error *reason) {
     // The pool would take all the memory there is before it refused.
@@ -34,7 +34,7 @@ static rowbin_status allocate_block(void *unused, rowbin_block *block, rowbin_er
 }
 
 static void free_block(void *unused, const rowbin_block *block) {
-    CUDA(cudaFreeAsync(block->address, block->is_scratch ? block->stream : NULL));
+    CUDA(cudaFreeAsync(block->address, block->is_scratch ? block->stream : freeing));
 }
 
 // With ROWBIN_TEST_ALLOCATOR set, the promises must hold for a host that brings its own.
@@ -50,6 +50,7 @@ static void open_world(void) {
     open_fixture();
     CHECK(on_gpu());
     CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CUDA(cudaStreamCreateWithFlags(&freeing, cudaStreamNonBlocking));
     shared = new_world();
     own = create_desk(shared, stream);
 }
@@ -194,6 +195,16 @@ Test(cuda, last_releases_during_a_capture_leave_it_intact) {
     uint64_t result = run_step(own, step);
     CUDA(cudaGraphLaunch(graph, stream));
     CHECK(finish_step(own, step) == result);
+}
+
+// Any use of the default stream would spoil this one.
+Test(cuda, so_they_do_a_capture_on_a_blocking_stream) {
+    world *garbage = new_world();
+    CUDA(cudaStreamCreate(&stream));
+    begin_capture();
+    CUDA(cudaMemsetAsync(shared->context_block->array.data, 0, 1, stream));
+    destroy_world(garbage);
+    end_capture("releasing");
 }
 
 Test(cuda, calls_on_another_stream_leave_a_capture_intact) {
