@@ -1,4 +1,4 @@
-"""Redraws the chart and rewrites the tables of docs/performance.md from the JSON beside it.
+"""Redraws the chart and rewrites the manual's tables from the JSON in docs/performance/.
 
 The groups of each run named on the command line first replace the same groups in that JSON.
 """
@@ -15,8 +15,8 @@ import matplotlib.pyplot as plt
 from . import report
 from .results import Row
 
-PAGE = Path("docs/performance.md")
-FOLDER = PAGE.with_suffix("")
+PAGES = Path("docs/performance.md"), Path("docs/benchmarks.md")
+FOLDER = Path("docs/performance")
 TITLES = {"cuda": "CUDA build", "cpu": "CPU build"}
 TABLE = re.compile(r"(<!-- table: (\w+) ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -32,9 +32,9 @@ def take_in(path: Path) -> None:
     published.write_text(json.dumps(stored, indent=1) + "\n")
 
 
-def rows_of(device: str, groups: list[str] | None = None) -> list[Row]:
+def rows_of(device: str, groups: list[str]) -> list[Row]:
     stored = json.loads((FOLDER / f"{device}.json").read_text())["groups"]
-    return [Row.from_json(row) for group in groups or stored for row in stored[group]]
+    return [Row.from_json(row) for group in groups for row in stored[group]]
 
 
 def table(marker: re.Match[str]) -> str:
@@ -45,8 +45,8 @@ def table(marker: re.Match[str]) -> str:
 def speedups(device: str) -> list[tuple[str, str, float]]:
     return [
         (row.work, peer, 1 / row.ratio_to(peer))
-        for row in rows_of(device)
-        if row.targets and row.unit == "s" and (peer := row.best_peer())
+        for row in rows_of(device, ["trees"])
+        if (peer := row.best_peer())
     ]
 
 
@@ -57,7 +57,7 @@ def draw() -> None:
     plt.rcParams.update({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "rowbin"})
     figure, axes = plt.subplots(
         2,
-        figsize=(9, 0.21 * sum(heights)),
+        figsize=(9, 0.24 * sum(heights)),
         height_ratios=heights,
         sharex=True,
         layout="constrained",
@@ -72,7 +72,7 @@ def draw() -> None:
         for place, (_, peer, times) in enumerate(bars):
             axis.text(1.04 * max(times, 1), place, f"{times:.2f}x {peer}", va="center")
         axis.axvline(1, color="black", linewidth=0.8)
-        axis.set(xscale="log", xlim=(left, 500), ylim=(len(bars), -1), title=TITLES[device])
+        axis.set(xscale="log", xlim=(left, 40), ylim=(len(bars), -1), title=TITLES[device])
         axis.xaxis.set_major_formatter("{x:g}x")
         axis.spines[["top", "right"]].set_visible(False)
     axes[-1].set_xlabel(
@@ -84,5 +84,6 @@ def draw() -> None:
 if __name__ == "__main__":
     for name in sys.argv[1:]:
         take_in(Path(name))
-    PAGE.write_text(TABLE.sub(table, PAGE.read_text()))
+    for page in PAGES:
+        page.write_text(TABLE.sub(table, page.read_text()))
     draw()

@@ -7,7 +7,7 @@
 bench: python $(VENV)/has-bench ## Time rowbin beside the memory ceilings and the installed peers
 	PYTHONPATH=$(abspath $(BUILD)/python):scripts $(VENV)/bin/python -m bench --out $(BUILD)/bench.json $(BENCH)
 
-bench-docs: $(VENV)/has-bench ## Redraw docs/performance.md from the JSON in docs/performance/
+bench-docs: $(VENV)/has-bench ## Redraw the manual's chart and tables from the JSON in docs/performance/
 	PYTHONPATH=scripts $(VENV)/bin/python -m bench.publish $(RUNS)
 
 lint: lint-bench
