@@ -26,6 +26,6 @@ clean: ## Remove what was built
 
 help: ## List the targets and settings
 	@echo "Targets:"
-	@sed -n 's/^\([a-z-]*\):.* ## /  \1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 20
+	@sed -n 's/^\([a-z-]*\):.* ## /  \1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | expand -t 24
 	@echo "Settings:"
-	@sed -n 's/^## \([A-Z_]*=[^ ]*\) */  \1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 20
+	@sed -n 's/^## \([A-Z_]*=[^ ]*\) */  \1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 24

@@ -10,7 +10,7 @@ static const command COMMANDS[] = {
 };
 
 static const char HELP[] =
-    "rowbin bins tree-learning and ranking data row by row, on the GPU or the CPU.\n"
+    "rowbin bins data files for tree learners, and trains rankers, on the GPU or the CPU.\n"
     "\n"
     "Usage:\n"
     "  rowbin backends [--json]            the builds, and why one cannot be used\n"

@@ -174,7 +174,7 @@ def opened(path: FilePath) -> Iterator[dict[str, Any]]:
         import safetensors
     except ImportError as missing:
         raise ImportError(
-            "rowbin.load needs safetensors, from the extra rowbin[files]"
+            "opening a saved file needs safetensors, from the extra rowbin[files]"
         ) from missing
     name = os.fsdecode(path)
     open(name, "rb").close()  # noqa: PTH123 - for the system's own error, which safetensors rewords
