@@ -61,7 +61,7 @@ def test_it_trains_in_a_clean_environment(tmp_path):
     programs = tmp_path / "venv" / "bin"
     output_of(sys.executable, "-m", "venv", "--without-pip", programs.parent)
     output_of(sys.executable, "-m", "pip", "--python", programs / "python", "install", WHEEL)
-    clean = {"cwd": tmp_path, "env": {"PATH": programs}}
+    clean = {"cwd": tmp_path, "env": {"PATH": str(programs)}}
 
     learner = re.search(r"```python\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)[1]
     assert output_of("python", "-c", f"{learner}print(len(trees))", **clean) == "100\n"
