@@ -32,8 +32,9 @@ def run(bench: Bench) -> Iterator[Row]:
         check(np.array_equal(ours, theirs), "the table's bins")
         name = f"an Arrow table, {rows:,} x {FEATURES} {x.dtype}"
         row = Row(f"fit + transform of {name}", [at_most(1.25, MATRIX)])
-        row.figures[ROWBIN] = bench.time(partial(ingest, bench, table))
-        row.figures[MATRIX] = bench.time(partial(ingest, bench, x))
+        row.figures[ROWBIN], row.figures[MATRIX] = bench.time_in_turns(
+            partial(ingest, bench, table), partial(ingest, bench, x)
+        )
         yield row
         if not bench.on_gpu:
             peak = Row(f"peak memory for {name}", [at_most(1, "LightGBM")], "B")

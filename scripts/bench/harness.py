@@ -34,7 +34,7 @@ PEER_PACKAGES = {
 
 SHORTEST_SAMPLE = 0.005  # seconds; quicker calls are repeated back to back
 TIME_PER_FIGURE = 1.0
-MOST_SAMPLES = 9
+MOST_SAMPLES, TURNS = 9, 15
 
 
 def check(holds: object, what: str) -> None:
@@ -85,6 +85,14 @@ class Bench:
         calls = max(1, round(SHORTEST_SAMPLE / once))
         count = max(3, min(MOST_SAMPLES, int(TIME_PER_FIGURE / once)))
         return Figure.of(*(self.sample(work, calls) for _ in range(count)))
+
+    def time_in_turns(self, *works: Work) -> list[Figure]:
+        """For a close comparison: the samples alternate, so that a slow spell falls on all."""
+        for work in works:
+            self.sample(work, 1)
+        calls = max(1, round(SHORTEST_SAMPLE / self.sample(works[0], 1)))
+        turns = [[self.sample(work, calls) for work in works] for _ in range(TURNS)]
+        return [Figure.of(*samples) for samples in zip(*turns, strict=True)]
 
     def memory_in_use(self) -> int:
         if self.on_gpu:

@@ -111,8 +111,9 @@ def small_call(bench: Bench) -> Row:
 
     check(torch.equal(rowbin.is_max(x, 1), three_calls()), "is-max of [32, 10]")
     row = Row("is-max [32, 10], per Python call", [at_most(1, "torch")])
-    row.figures[ROWBIN] = bench.time(lambda: rowbin.is_max(x, 1))
-    row.figures["torch"] = bench.time(three_calls)
+    row.figures[ROWBIN], row.figures["torch"] = bench.time_in_turns(
+        lambda: rowbin.is_max(x, 1), three_calls
+    )
     return row
 
 
