@@ -18,7 +18,7 @@ from .results import ROWBIN, Row
 from .tasks import classification
 from .workloads import normal, on_host
 
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "num_leaves": 256,
     "max_depth": 8,
     "lambda_l2": L2,
