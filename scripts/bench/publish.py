@@ -28,7 +28,7 @@ def take_in(path: Path) -> None:
     published = FOLDER / f"{run['device']}.json"
     stored = json.loads(published.read_text())
     stored["groups"] |= run["groups"]
-    stored.setdefault("machine_of_group", {}).update(dict.fromkeys(run["groups"], run["machine"]))
+    stored["machine_of_group"] |= dict.fromkeys(run["groups"], run["machine"])
     published.write_text(json.dumps(stored, indent=1) + "\n")
 
 
