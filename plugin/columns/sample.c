@@ -5,7 +5,7 @@
 #include "plugin/binner/options.h"
 #include "plugin/buffer.h"
 #include "plugin/columns/column.h"
-#include "plugin/upload.h"
+#include "plugin/pieces.h"
 
 rowbin_status rb_open_row_sample(rb_call *call, rb_row_sample *sample) {
     const int64_t total = sample->total_rows;
@@ -83,13 +83,11 @@ rowbin_status rb_finish_row_sample(rb_call *call, rb_row_sample *sample, rb_matr
     if (!matrix->needs_upload || bytes > call->device->piece_bytes) {
         return ROWBIN_OK;
     }
-    void *uploaded;
-    RB_TRY(rb_scratch(call, bytes, &uploaded));
-    RB_TRY(rb_upload_rows(call, uploaded, rb_matrix_transpose(*matrix), NULL, matrix->columns));
-    free(sample->data);
-    sample->data = NULL;
-    matrix->data = uploaded;
-    matrix->needs_upload = false;
-    matrix->column_stride = matrix->rows;
-    return ROWBIN_OK;
+    rb_pieces pieces = rb_pieces_of_matrix(*matrix);
+    if (rb_next_piece(call, &pieces)) {
+        *matrix = pieces.piece.dense;
+        free(sample->data);
+        sample->data = NULL;
+    }
+    return pieces.status;
 }
