@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from . import _core
 from ._array import as_numpy, view_of_numpy
 from ._calls import Ingest
-from ._core import View
 from ._devices import DEVICES, HOST
 from ._runtimes import RUNTIMES, Runtime
 
@@ -36,15 +35,13 @@ class Destination(NamedTuple):
         require_wide(self.runtime.index_dtype(), dtype)
         return self.runtime.empty(shape, dtype, self.ordinal)
 
-    def write(self, made: Any, first_byte: int, compact: View, size: int) -> None:
-        """Into what `empty` made. It is complete on return."""
-        address = self.runtime.view_of_new(made).address + first_byte
-        stream = None if self.ordinal == HOST else self.runtime.stream(self.ordinal)
-        _core.copy(DEVICES[self.ordinal].context, address, compact.address, size, stream or 0)
-
     def receive(self, array: NDArray[Any]) -> Any:
-        made = self.empty(array.shape, array.dtype.name)
-        self.write(made, 0, view_of_numpy(np.ascontiguousarray(array)), array.nbytes)
+        """A copy, which is complete on return."""
+        made, compact = self.empty(array.shape, array.dtype.name), np.ascontiguousarray(array)
+        to, source = self.runtime.view_of_new(made), view_of_numpy(compact)
+        stream = None if self.ordinal == HOST else self.runtime.stream(self.ordinal)
+        context = DEVICES[self.ordinal].context
+        _core.copy(context, to.address, source.address, array.nbytes, stream or 0)
         return self.runtime.result(made)
 
 
