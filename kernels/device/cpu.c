@@ -1,11 +1,18 @@
 // The CPU as a device: its memory is the host's, and work is done by the time a call returns.
 #include "kernels/device/device.h"
 
+#include <malloc.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 const char rb_backend_name[] = "cpu";
+
+// The last large scratch, for the next call. malloc would hand it to the system, whose fresh pages
+// can add half to a small tree's time.
+static _Atomic(void *) spare_scratch;
+enum { LEAST_KEPT = 4 << 20, MOST_KEPT = 256 << 20 };
 
 rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error) {
     device->memory = (rowbin_device){ROWBIN_DEVICE_CPU, 0};
@@ -14,7 +21,7 @@ rowbin_status rb_device_open(rb_device *device, int ordinal, rowbin_error *error
     return ROWBIN_OK;
 }
 
-void rb_device_close(rb_device *device) {}
+void rb_device_close(rb_device *device) { free(atomic_exchange(&spare_scratch, NULL)); }
 
 rowbin_status rb_device_locate(const void *address, rowbin_device *device, rowbin_error *error) {
     *device = (rowbin_device){ROWBIN_DEVICE_CPU, 0};
@@ -39,10 +46,19 @@ rowbin_status rb_device_allocate(rb_call *call, size_t bytes, void **data) {
 void rb_device_free(rowbin_device memory, void *data) { free(data); }
 
 rowbin_status rb_device_borrow(rb_call *call, size_t bytes, void **data) {
+    void *spare = bytes >= LEAST_KEPT ? atomic_exchange(&spare_scratch, NULL) : NULL;
+    if (spare && malloc_usable_size(spare) >= bytes) {
+        *data = spare;
+        return ROWBIN_OK;
+    }
+    free(spare);
     return rb_host_allocate(bytes, data, call->error);
 }
 
-void rb_device_give_back(rb_call *call, void *data) { free(data); }
+void rb_device_give_back(rb_call *call, void *data) {
+    const size_t bytes = malloc_usable_size(data);
+    free(bytes >= LEAST_KEPT && bytes <= MOST_KEPT ? atomic_exchange(&spare_scratch, data) : data);
+}
 
 void rb_device_when_idle(rowbin_device memory, void (*action)(void *), void *argument) {
     action(argument);
