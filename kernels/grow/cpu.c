@@ -21,15 +21,10 @@ rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds
     return ROWBIN_OK;
 }
 
-// Short gaps between usable features are cleared too, which is quicker than stopping for them.
 RB_INLINE void clear_block(const rb_growth *g, const rb_opening *opening,
                            const rb_feature_block *block, int worker) {
-    enum { SHORT_GAP = 256 };
     for (int i = 0; i < block->count;) {
-        rb_range sums = rb_sums_of(g, block->usable[i]);
-        while (++i < block->count && rb_sums_of(g, block->usable[i]).begin - sums.end < SHORT_GAP) {
-            sums.end = rb_sums_of(g, block->usable[i]).end;
-        }
+        const rb_range sums = rb_next_stretch(g, block, &i);
         for (int larger = 0; larger < rb_build_count(opening); larger++) {
             memset(rb_table_at(g, opening->tables[larger]) + sums.begin, 0,
                    (sums.end - sums.begin) * sizeof(rb_sum));
@@ -37,13 +32,13 @@ RB_INLINE void clear_block(const rb_growth *g, const rb_opening *opening,
     }
 }
 
-static void clear_features(void *g, int64_t begin, int64_t end, int worker) {
+void rb_clear_features(void *g, int64_t begin, int64_t end, int worker) {
     rb_for_each_block(g, (rb_range){begin, end}, worker, clear_block);
 }
 
 rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings) {
     return rb_parallel(call, g->progress->openings * g->splitter.features,
-                       32 * rb_features_per_task(&g->splitter), clear_features, (void *)g);
+                       32 * rb_features_per_task(&g->splitter), rb_clear_features, (void *)g);
 }
 
 static rb_bid best_bid(const rb_growth *g, int32_t child) {
@@ -60,7 +55,7 @@ static rb_bid best_bid(const rb_growth *g, int32_t child) {
     return best;
 }
 
-static void accept_bids(void *growth, int64_t begin, int64_t end, int worker) {
+void rb_accept_bids(void *growth, int64_t begin, int64_t end, int worker) {
     const rb_growth *g = growth;
     for (int64_t i = begin; i < end; i++) {
         const int32_t child = rb_searched_child(g, &g->openings[i / 2], (int)(i % 2));
@@ -75,8 +70,8 @@ rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t open
     const int64_t features = g->splitter.features, grain = rb_features_per_task(&g->splitter);
     RB_TRY(rb_parallel(call, g->progress->openings * features, grain,
                        RB_PICK_ISA(call, rb_try_features), (void *)g));
-    return rb_parallel(call, 2 * g->progress->openings, rb_ceil_div(1 << 16, features), accept_bids,
-                       (void *)g);
+    return rb_parallel(call, 2 * g->progress->openings, rb_ceil_div(1 << 16, features),
+                       rb_accept_bids, (void *)g);
 }
 
 static void write_entries(void *g, int64_t begin, int64_t end, int worker) {

@@ -1,7 +1,8 @@
-// Tasks whose items are the features of each opening in turn, and whose job is an rb_growth.
+// The steps of a round, as tasks whose job is an rb_growth.
 #pragma once
 
 #include "kernels/grow/round.h"
+#include "kernels/histogram/cpu.h"
 #include "kernels/splits/cpu.h"
 
 // Some neighbouring features, with the usable ones listed. Deep in a tree on sparse bins few are,
@@ -26,6 +27,17 @@ static inline void rb_list_usable(const uint8_t *flags, rb_range features,
     block->count = count;
 }
 
+// The sums of the block's usable features from the `i`th on, up to a wide gap. To go through a
+// short one is quicker than to stop for it.
+RB_INLINE rb_range rb_next_stretch(const rb_growth *g, const rb_feature_block *block, int *i) {
+    enum { SHORT_GAP = 256 };
+    rb_range sums = rb_sums_of(g, block->usable[*i]);
+    while (++*i < block->count && rb_sums_of(g, block->usable[*i]).begin - sums.end < SHORT_GAP) {
+        sums.end = rb_sums_of(g, block->usable[*i]).end;
+    }
+    return sums;
+}
+
 typedef void rb_block_handler(const rb_growth *g, const rb_opening *opening,
                               const rb_feature_block *block, int worker);
 
@@ -46,4 +58,12 @@ RB_INLINE void rb_for_each_block(const rb_growth *g, rb_range items, int worker,
     }
 }
 
+// The items are the features of each opening in turn.
+rb_task rb_clear_features;
 RB_DECLARE_PER_ISA(rb_task, rb_try_features);
+
+// The items are the two children of each.
+rb_task rb_accept_bids;
+
+// The first opening's rows, on this thread.
+void rb_send_alone(const rb_growth *g);

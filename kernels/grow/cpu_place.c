@@ -15,16 +15,21 @@ static void start_at_top(void *g, int64_t begin, int64_t end, int worker) {
     }
 }
 
-// The items are positions in the lists. A leaf that was opened on a guess has lost its list.
+// The items are positions in the lists. A leaf that was opened on a guess has left its rows to the
+// buds below it.
 static void read_lists(void *growth, int64_t begin, int64_t end, int worker) {
     const rb_growth *g = growth;
     int32_t *places = places_of(g);
-    for (int32_t leaf = 0; leaf <= g->progress->nodes; leaf++) {
-        const rb_bud *bud = &g->buds[g->leaf_buds[leaf]];
-        const int32_t *rows = g->lists + rb_list_start(g, bud);
+    for (const rb_bud *bud = g->buds; bud < g->buds + g->progress->buds; bud++) {
+        const int64_t start = rb_max(begin - bud->begin, 0);
         const int64_t stop = bud->children ? 0 : rb_min(end - bud->begin, bud->count);
-        for (int64_t i = rb_max(begin - bud->begin, 0); i < stop; i++) {
-            __atomic_store_n(&places[rows[i]], ~leaf, __ATOMIC_RELAXED); // a row may be repeated
+        const rb_bud *in_tree = bud;
+        while (start < stop && in_tree->leaf < 0) {
+            in_tree = &g->buds[in_tree->parent];
+        }
+        const int32_t *rows = g->lists + rb_list_start(g, bud), place = ~in_tree->leaf;
+        for (int64_t i = start; i < stop; i++) {
+            __atomic_store_n(&places[rows[i]], place, __ATOMIC_RELAXED); // a row may be repeated
         }
     }
 }
@@ -79,8 +84,7 @@ static void place_rows(void *growth, int64_t begin, int64_t end, int worker) {
 
 rowbin_status rb_place_rows(rb_call *call, const rb_growth *g) {
     const int64_t rows = g->histogram.bins.rows;
-    const bool has_guessed = g->progress->buds > 2 * g->progress->nodes + 1;
-    const bool walks = g->rows.data || g->rows.length < rows || has_guessed;
+    const bool walks = g->rows.data || g->rows.length < rows;
     RB_TRY(walks ? rb_parallel(call, rows, TASK_ROWS, start_at_top, (void *)g) : ROWBIN_OK);
     RB_TRY(rb_parallel(call, g->rows.length, TASK_ROWS, read_lists, (void *)g));
     RB_TRY(walks ? rb_parallel(call, rows, TASK_ROWS / 8, walk_tree, (void *)g) : ROWBIN_OK);

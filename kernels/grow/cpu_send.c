@@ -1,5 +1,5 @@
 // Sending an opened bud's rows to its children. A tile is sorted aside, and then takes its places.
-#include "kernels/grow/round.h"
+#include "kernels/grow/cpu.h"
 
 enum { TILE_ROWS = 4096, TASK_TILES = 2, ROWS_AHEAD = 48, BLOCK_ROWS = 16 };
 
@@ -18,14 +18,8 @@ typedef struct rb_tile {
     rb_sum *sent_left, *sent_right;
 } rb_tile;
 
-static rb_tile tile_at(const rb_growth *g, int64_t number) {
-    const int32_t *tile_starts = g->routing;
-    int32_t i = 0;
-    for (int32_t count = g->progress->openings; count > 1; count -= count / 2) {
-        i += tile_starts[i + count / 2] <= number ? count / 2 : 0;
-    }
+static rb_tile tile_of(const rb_growth *g, int32_t i, int64_t first) {
     const rb_bud *bud = &g->buds[g->openings[i].bud];
-    const int64_t first = (number - tile_starts[i]) * TILE_ROWS;
     int32_t *start = g->lists + (bud->depth + 1) % 2 * g->rows.length + bud->begin;
     return (rb_tile){g->lists + rb_list_start(g, bud) + first,
                      (int32_t)rb_min(TILE_ROWS, bud->count - first),
@@ -124,15 +118,30 @@ static int64_t sort_tile(const rb_growth *g, rb_tile tile, sorted_tile *sorted) 
                                   : sort_by_ids(ids, 1, stride, tile, sorted);
 }
 
-static void send_tiles(void *g, int64_t begin, int64_t end, int worker) {
+static void send_tile(const rb_growth *g, rb_tile tile) {
     sorted_tile sorted;
+    const int64_t left = sort_tile(g, tile, &sorted), right = tile.count - left;
+    memcpy(tile.start + __atomic_fetch_add(tile.sent_left, left, __ATOMIC_RELAXED), sorted.rows,
+           left * sizeof(int32_t));
+    memcpy(tile.end - __atomic_add_fetch(tile.sent_right, right, __ATOMIC_RELAXED),
+           sorted.rows + TILE_ROWS, right * sizeof(int32_t));
+}
+
+void rb_send_alone(const rb_growth *g) {
+    for (int64_t first = 0; first < g->buds[g->openings[0].bud].count; first += TILE_ROWS) {
+        send_tile(g, tile_of(g, 0, first));
+    }
+}
+
+static void send_tiles(void *growth, int64_t begin, int64_t end, int worker) {
+    const rb_growth *g = growth;
+    const int32_t *tile_starts = g->routing;
     for (int64_t number = begin; number < end; number++) {
-        const rb_tile tile = tile_at(g, number);
-        const int64_t left = sort_tile(g, tile, &sorted), right = tile.count - left;
-        memcpy(tile.start + __atomic_fetch_add(tile.sent_left, left, __ATOMIC_RELAXED), sorted.rows,
-               left * sizeof(int32_t));
-        memcpy(tile.end - __atomic_add_fetch(tile.sent_right, right, __ATOMIC_RELAXED),
-               sorted.rows + TILE_ROWS, right * sizeof(int32_t));
+        int32_t i = 0;
+        for (int32_t count = g->progress->openings; count > 1; count -= count / 2) {
+            i += tile_starts[i + count / 2] <= number ? count / 2 : 0;
+        }
+        send_tile(g, tile_of(g, i, (number - tile_starts[i]) * TILE_ROWS));
     }
 }
 

@@ -204,6 +204,11 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
     return launch(call, plant, early({1, 1}), *g);
 }
 
+// A round takes as many as it finds.
+rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace) {
+    return ROWBIN_OK;
+}
+
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
     return launch(call, choose, early({1, THREADS}), *g);
 }

@@ -106,7 +106,7 @@ typedef struct rb_growth {
     int32_t *left_bins; //   [left_bins_width]
     uint8_t *usable;    //   [features]
     rb_waiting *heap;   // the tree's leaves, the next to be split first
-    rb_waiting *guesses;  // a copy, to look ahead with
+    rb_waiting *guesses;  // another heap, to look ahead with
     int32_t *leaf_buds;   // [nodes + 1]
     rb_branch *branches;  // [nodes]
     rb_opening *openings; // and for each:
@@ -162,6 +162,11 @@ RB_INLINE int32_t rb_routed_bin(const rb_growth *g, const rb_row_wise *bins, int
                : rb_bin_of(bins, row, feature);
 }
 
+// A GPU needs many buds a round to be kept busy, and shards want few exchanges.
+static inline bool rb_guesses_freely(const rb_device *device, const rb_growth *g) {
+    return g->is_staged || device->memory.type != ROWBIN_DEVICE_CPU || device->always_uploads;
+}
+
 // ---- The backend --------------------------------------------------------------------------------
 
 RB_BEGIN_C
@@ -178,6 +183,8 @@ rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g);
 rowbin_status rb_list_root(rb_call *call, const rb_growth *g);
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g);
 
+// May open any number of buds that are not worth a round. `workspace` is rb_add_rows's.
+rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace);
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g);
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings);
 // By its end the rows of each build are in its list.

@@ -9,12 +9,9 @@
 enum { LEAST_WORK = 1 << 16, MOST_SHARES = 256 };
 
 typedef struct sharing {
-    const rb_histogram *histogram;
-    rb_wanted wanted;
-    rb_run_adder *add_run;
-    rb_watch *watch;
+    rb_adder adder;
     int64_t shares;
-    char *workspace;
+    char *spare_tables;
     int64_t spare_node[MOST_SHARES]; // whose sums each spare table holds, or -1
 } sharing;
 
@@ -58,27 +55,40 @@ static int64_t share_count(const rb_device *device, const rb_histogram *h, int64
     return rb_max((int64_t)fmin(worthwhile, (double)most), 1);
 }
 
-// The workspace holds the wanted features, each share's adder's, and then a spare table for each
+// The workspace holds the wanted features, each thread's adder's, and then a spare table for each
 // share but the first.
 size_t rb_adding_workspace_bytes(const rb_device *device, const rb_histogram *h) {
-    int64_t shares = share_count(device, h, h->list.rows.length);
-    return wanted_bytes(h) + shares * adder_bytes(h) + (shares - 1) * table_bytes(h);
+    const int64_t shares = share_count(device, h, h->list.rows.length);
+    const int64_t adders = rb_max(shares, rb_pool_workers(device->pool, h->list.nodes, 1));
+    return wanted_bytes(h) + adders * adder_bytes(h) + (shares - 1) * table_bytes(h);
+}
+
+rb_adder rb_new_adder(rb_call *call, const rb_histogram *h, void *workspace) {
+    return (rb_adder){h, list_wanted(h, workspace),
+                      h->bins.row_ptr ? RB_PICK_ISA(call, rb_add_sparse_run)
+                                      : RB_PICK_ISA(call, rb_add_dense_run),
+                      &call->watch, (char *)workspace + wanted_bytes(h)};
+}
+
+void rb_add_run(const rb_adder *adder, rb_node_run run, rb_sum *sums, int64_t worker) {
+    const rb_histogram *h = adder->histogram;
+    adder->add_run(h, adder->wanted, run, sums, adder->workspaces + worker * adder_bytes(h),
+                   adder->watch);
 }
 
 static rb_sum *spare_table(const sharing *s, int64_t share) {
-    const rb_histogram *h = s->histogram;
-    return (rb_sum *)(s->workspace + s->shares * adder_bytes(h) + (share - 1) * table_bytes(h));
+    return (rb_sum *)(s->spare_tables + (share - 1) * table_bytes(s->adder.histogram));
 }
 
 static rb_range share_of(const sharing *s, int64_t share) {
-    const rb_histogram *h = s->histogram;
+    const rb_histogram *h = s->adder.histogram;
     return (rb_range){rb_share_start(&h->list, share, s->shares, node_cost(h)),
                       rb_share_start(&h->list, share + 1, s->shares, node_cost(h))};
 }
 
 // All threads clear each table, so that no share starts later than the first.
 static rowbin_status clear_spare_tables(rb_call *call, sharing *s) {
-    const rb_row_list *list = &s->histogram->list;
+    const rb_row_list *list = &s->adder.histogram->list;
     for (int64_t share = 0; share < s->shares; share++) {
         rb_range mine = share_of(s, share);
         s->spare_node[share] = -1;
@@ -88,7 +98,7 @@ static rowbin_status clear_spare_tables(rb_call *call, sharing *s) {
         int64_t node = rb_node_run_from(list, mine.begin, mine.end).node;
         if (rb_node_run_from(list, mine.begin - 1, mine.end).node == node) {
             s->spare_node[share] = node;
-            RB_TRY(rb_set_bytes(call, spare_table(s, share), 0, table_bytes(s->histogram)));
+            RB_TRY(rb_set_bytes(call, spare_table(s, share), 0, table_bytes(s->adder.histogram)));
         }
     }
     return ROWBIN_OK;
@@ -96,14 +106,13 @@ static rowbin_status clear_spare_tables(rb_call *call, sharing *s) {
 
 static void add_share(void *job, int64_t share, int64_t next_share, int worker) {
     const sharing *s = job;
-    const rb_histogram *h = s->histogram;
+    const rb_histogram *h = s->adder.histogram;
     const rb_range mine = share_of(s, share);
-    for (int64_t position = mine.begin; position < mine.end && !rb_is_stopped(s->watch);) {
+    for (int64_t position = mine.begin; position < mine.end && !rb_is_stopped(s->adder.watch);) {
         rb_node_run run = rb_node_run_from(&h->list, position, mine.end);
         rb_sum *sums =
             run.node == s->spare_node[share] ? spare_table(s, share) : rb_node_sums(h, run.node);
-        s->add_run(h, s->wanted, rb_shifted(&h->list, run), sums,
-                   s->workspace + share * adder_bytes(h), s->watch);
+        rb_add_run(&s->adder, rb_shifted(&h->list, run), sums, share);
         position = run.end;
     }
 }
@@ -112,7 +121,7 @@ static void merge_spare_tables(void *job, int64_t begin, int64_t end, int worker
     const sharing *s = job;
     for (int64_t share = 1; share < s->shares; share++) {
         if (s->spare_node[share] >= 0) {
-            rb_sum *restrict sums = rb_node_sums(s->histogram, s->spare_node[share]);
+            rb_sum *restrict sums = rb_node_sums(s->adder.histogram, s->spare_node[share]);
             const rb_sum *restrict spare = spare_table(s, share);
             for (int64_t i = begin; i < end; i++) {
                 sums[i] += spare[i];
@@ -122,11 +131,9 @@ static void merge_spare_tables(void *job, int64_t begin, int64_t end, int worker
 }
 
 rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace) {
-    sharing s = {.histogram = h, .watch = &call->watch, .wanted = list_wanted(h, workspace)};
-    s.workspace = (char *)workspace + wanted_bytes(h);
-    s.shares = share_count(call->device, h, rb_listed_count(&h->list));
-    s.add_run = h->bins.row_ptr ? RB_PICK_ISA(call, rb_add_sparse_run)
-                                : RB_PICK_ISA(call, rb_add_dense_run);
+    sharing s = {.adder = rb_new_adder(call, h, workspace),
+                 .shares = share_count(call->device, h, rb_listed_count(&h->list))};
+    s.spare_tables = s.adder.workspaces + s.shares * adder_bytes(h);
     RB_TRY(clear_spare_tables(call, &s));
     RB_TRY(rb_parallel(call, s.shares, 1, add_share, &s));
     if (s.shares > 1) {

@@ -44,3 +44,18 @@ RB_DECLARE_PER_ISA(rb_run_adder, rb_add_dense_run);
 
 // Needs no workspace, and adds to the node's totals too.
 RB_DECLARE_PER_ISA(rb_run_adder, rb_add_sparse_run);
+
+// Adds runs, on as many threads at once as the histogram has nodes or shares.
+typedef struct rb_adder {
+    const rb_histogram *histogram;
+    rb_wanted wanted;
+    rb_run_adder *add_run;
+    rb_watch *watch;
+    char *workspaces; // one for each of those threads
+} rb_adder;
+
+// `workspace` is rb_add_rows's.
+rb_adder rb_new_adder(rb_call *call, const rb_histogram *h, void *workspace);
+
+// The run is of positions in the list's `rows`.
+void rb_add_run(const rb_adder *adder, rb_node_run run, rb_sum *sums, int64_t worker);

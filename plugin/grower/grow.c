@@ -190,6 +190,7 @@ static rowbin_status run_grow(rb_call *call, void *argument) {
     RB_TRY(search_root(call, job));
     bool goes_on = true;
     for (int32_t round = 0; goes_on; round++) {
+        RB_TRY(rb_open_small_buds(call, g, job->workspace));
         RB_TRY(rb_choose_openings(call, g));
         RB_TRY(TAKE_ROUND[job->asking](call, job, round, &goes_on));
     }

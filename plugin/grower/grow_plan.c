@@ -7,6 +7,7 @@
 
 enum {
     GUESSES_PER_NODE = 4,
+    GUESSES_PER_THREAD = 32,
     DEEPEST_WORTH_BLIND = 12, // past it, most levels are empty and asking costs less
 };
 
@@ -115,8 +116,7 @@ static rowbin_status plan_results(rb_plan *plan, rb_grow_job *job) {
     return ROWBIN_OK;
 }
 
-// The CPU opens one bud a round, and so wastes no work. A GPU needs many to be kept busy, and
-// shards want few exchanges, so those guess.
+// Without free guessing a round opens one bud, and threads guess only at small ones.
 static void choose_room(const rb_device *device, rb_grow_job *job) {
     const rowbin_grower_options *options = &job->grower->options;
     const rowbin_grow_args *args = &job->args;
@@ -128,13 +128,15 @@ static void choose_room(const rb_device *device, rb_grow_job *job) {
         (int32_t)rb_min(rb_min(options->num_leaves, rows), (int64_t)1 << rb_min(depth, 31)) - 1;
     room->depth = (int32_t)rb_min(depth, room->nodes);
 
-    const bool guesses =
-        g->is_staged || device->memory.type != ROWBIN_DEVICE_CPU || device->always_uploads;
+    const bool guesses = rb_guesses_freely(device, g);
+    const int64_t spare =
+        rb_min(room->nodes, GUESSES_PER_THREAD * (rb_pool_threads(device->pool) - 1));
     const int64_t table_bytes =
         g->splitter.slots * g->histogram.width * sizeof(rb_sum) * (g->is_staged ? 2 : 1) +
         g->splitter.features * sizeof(rb_offer);
     const int64_t cap = rb_memory_cap(job);
-    const int64_t wanted = guesses ? 2 * rb_level_width(room, room->depth - 2) : room->nodes + 1;
+    const int64_t wanted =
+        guesses ? 2 * rb_level_width(room, room->depth - 2) : room->nodes + 1 + spare;
     room->openings = guesses ? (int32_t)rb_level_width(room, room->depth - 1) : 1;
     room->tables = (int32_t)rb_clamp(cap / table_bytes, 2, wanted);
 
@@ -144,7 +146,7 @@ static void choose_room(const rb_device *device, rb_grow_job *job) {
     }
     const int64_t bud_bytes = sizeof(rb_bud) + rb_figure_count(g->channels) * sizeof(double) +
                               g->splitter.features + g->splitter.left_bins_width * sizeof(int32_t);
-    const int64_t usual = guesses ? rb_min(by_level, GUESSES_PER_NODE * room->nodes) : 0;
+    const int64_t usual = guesses ? rb_min(by_level, GUESSES_PER_NODE * room->nodes) : spare;
     const bool runs_ahead = guesses && !g->is_staged && room->tables == wanted;
     const bool is_blind = runs_ahead && options->max_depth &&
                           by_level - usual <= rb_min(cap / bud_bytes, INT32_MAX / 4) / 2 &&
@@ -175,7 +177,7 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
     RB_RESERVE(plan, room.buds * g->routes.width, &g->left_bins);
     RB_RESERVE(plan, room.buds * features, &g->usable);
     RB_RESERVE(plan, room.nodes + 1, &g->heap);
-    RB_RESERVE(plan, room.nodes + 1, &g->guesses);
+    RB_RESERVE(plan, room.buds / 2 + 1, &g->guesses);
     RB_RESERVE(plan, room.nodes + 1, &g->leaf_buds);
     RB_RESERVE(plan, room.nodes, &g->branches);
 
@@ -196,8 +198,11 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
     if (h->bins.row_ptr) {
         RB_RESERVE(plan, builds * h->width, &h->totals);
     }
-    h->list = (rb_row_list){.rows.length = g->rows.length, .nodes = builds};
-    rb_reserve(plan, rb_adding_workspace_bytes(plan->call->device, h), &job->workspace);
+    const rb_device *device = plan->call->device;
+    const int pickers =
+        rb_guesses_freely(device, g) ? 0 : rb_pool_workers(device->pool, room.nodes, 1);
+    h->list = (rb_row_list){.rows.length = g->rows.length, .nodes = rb_max(builds, pickers)};
+    rb_reserve(plan, rb_adding_workspace_bytes(device, h), &job->workspace);
 }
 
 rowbin_status rb_plan_grow(rb_plan *plan, void *argument) {
