@@ -15,8 +15,10 @@ static inline int64_t rb_features_per_task(const rb_splitter *splitter) {
 typedef rb_offer rb_searching(const rb_search *search, void *memory);
 RB_DECLARE_PER_ISA(rb_searching, rb_search_on_cpu);
 
-// The same, if it suits: with a compact table, and few enough rows for every sum to be below 2^51.
-RB_DECLARE_PER_ISA(rb_searching, rb_search_quanta);
+// The same for a search that is begun, if it suits: with a compact table of quanta, and few enough
+// rows for every sum to be below 2^51.
+typedef rb_offer rb_quanta_searching(const rb_search *search);
+RB_DECLARE_PER_ISA(rb_quanta_searching, rb_search_quanta);
 
 static inline bool rb_suits_quanta(const rb_search *s) {
     return s->bins.quanta && s->channels.outputs == 1 && !s->kind.is_categorical &&

@@ -1,14 +1,16 @@
 // Searching numbers for one output, in sums of whole quanta. While those are small, float64 would
-// add them exactly, so integers give the same sides far sooner. Then what is left is vector code.
+// add them exactly, so integers give the same sides far sooner. Then what is left is vector code,
+// with few branches: a wrong guess costs as much as several bins.
 #include "kernels/splits/cpu.h"
 
-enum { MOST_STEPS = 256, LANES = 4, MOST_WIDTH = 3 };
+enum { MOST_STEPS = 256, LANES = 4, MOST_WIDTH = 3, PLACES = 1 + MOST_STEPS + LANES };
 
-// The steps of a stretch of a walk whose bins hold anything. Place 0 has the side before them.
+// The steps of a stretch of a walk whose bins hold anything. Place 0 has the side before them. The
+// last is repeated to fill a vector, which does no harm, as the first of equal gains stands.
 typedef struct sides {
     int64_t count;
-    uint64_t quanta[MOST_WIDTH][1 + MOST_STEPS + LANES];
-    int32_t steps[1 + MOST_STEPS];
+    uint64_t quanta[MOST_WIDTH][PLACES], rows[PLACES];
+    int32_t steps[PLACES];
 } sides;
 
 #define SHIFT 0x1.8p52 // leaves a small whole number in the low bits
@@ -21,6 +23,8 @@ RB_INLINE uint64_t as_whole(double real) {
     return rb_double_bits(real + SHIFT) - rb_double_bits(SHIFT);
 }
 
+RB_INLINE int64_t padded_count(const sides *listed) { return (listed->count + LANES - 1) & -LANES; }
+
 RB_INLINE void list_sides(const rb_search *s, int walk, int32_t first, int32_t end,
                           sides *restrict listed) {
     const int width = rb_width(s->channels);
@@ -29,6 +33,7 @@ RB_INLINE void list_sides(const rb_search *s, int walk, int32_t first, int32_t e
     for (int c = 0; c < width; c++) {
         side[c] = listed->quanta[c][0] = first > 0 ? listed->quanta[c][listed->count] : 0;
     }
+    listed->rows[0] = first > 0 ? listed->rows[listed->count] : 0;
     int64_t count = 0;
 #pragma GCC unroll 4
     for (int32_t step = first; step < end; step++) {
@@ -42,20 +47,12 @@ RB_INLINE void list_sides(const rb_search *s, int walk, int32_t first, int32_t e
         listed->steps[1 + count] = step + 1;
         count += any != 0;
     }
-    listed->count = count;
-}
-
-// Repeats the side at `place` to fill a vector.
-RB_INLINE void pad(int width, int64_t place, sides *listed) {
     for (int c = 0; c < width; c++) {
         for (int lane = 1; lane < LANES; lane++) {
-            listed->quanta[c][place + lane] = listed->quanta[c][place];
+            listed->quanta[c][count + lane] = side[c];
         }
     }
-}
-
-RB_INLINE double sum_at(const rb_search *s, const sides *listed, int64_t place, int channel) {
-    return as_real(listed->quanta[channel][place]) * s->bins.quanta[channel];
+    listed->count = count;
 }
 
 // As rb_rows_in_bin, for the bin that was taken at `place`.
@@ -67,104 +64,76 @@ RB_INLINE uint64_t rows_at(const rb_search *s, const sides *listed, int64_t plac
                : as_whole(floor(as_real(taken) * s->bins.quanta[1] * s->rows_per_hessian + 0.5));
 }
 
-RB_INLINE bool meets_limits(const rb_search *s, const sides *listed, int64_t place, uint64_t rows) {
-    s->collected[1] = sum_at(s, listed, place, 1);
-    return rb_meets_limits(s, (double)(int64_t)rows);
-}
-
-// A side only grows, so the places that meet the limits are all those between two.
-RB_INLINE rb_range places_within_limits(const rb_search *s, sides *listed, uint64_t *rows) {
-    uint64_t low = *rows, high = low;
-    pad(rb_width(s->channels), listed->count, listed);
-    for (int64_t i = 0; i < ((listed->count + LANES - 1) & -LANES); i++) {
-        high += rows_at(s, listed, 1 + i);
-    }
-    *rows = high;
-    rb_range places = {1, 1 + listed->count};
-    while (places.begin < places.end &&
-           !meets_limits(s, listed, places.begin, low += rows_at(s, listed, places.begin))) {
-        places.begin++;
-    }
-    while (places.begin < places.end && !meets_limits(s, listed, places.end - 1, high)) {
-        high -= rows_at(s, listed, --places.end);
-    }
-    return places;
-}
-
-RB_INLINE void weigh_sides(const rb_search *s, int walk, rb_range places, sides *listed,
-                           rb_offer *best) {
-    const int64_t count = (places.end - places.begin + LANES - 1) & -LANES;
-    double gains[MOST_STEPS], highest[LANES];
-    pad(2, places.end - 1, listed);
-    for (int64_t i = 0; i < count; i++) {
-        const double side[2] = {sum_at(s, listed, places.begin + i, 0),
-                                sum_at(s, listed, places.begin + i, 1)};
-        gains[i] = rb_split_gain(s, walk, side);
-    }
-    for (int lane = 0; lane < LANES; lane++) {
-        highest[lane] = best->gain;
-    }
-    for (int64_t i = 0; i < count; i += LANES) {
+RB_INLINE void count_rows(const rb_search *s, sides *restrict listed) {
+    uint64_t rows = listed->rows[0];
+    for (int64_t first = 1; first <= listed->count; first += LANES) {
+        uint64_t taken[LANES];
 #pragma GCC unroll 1
         for (int lane = 0; lane < LANES; lane++) {
-            highest[lane] = gains[i + lane] > highest[lane] ? gains[i + lane] : highest[lane];
+            taken[lane] = rows_at(s, listed, first + lane);
         }
-    }
-    double top = best->gain;
-    for (int lane = 0; lane < LANES; lane++) {
-        top = highest[lane] > top ? highest[lane] : top;
-    }
-    if (top > best->gain) {
-        int64_t i = 0;
-        while (gains[i] != top) {
-            i++;
+        for (int lane = 0; lane < LANES; lane++) {
+            listed->rows[first + lane] = rows += taken[lane];
         }
-        rb_consider(best, top, walk, listed->steps[places.begin + i]);
     }
 }
 
 // Nothing shrinks or clips a value.
-static bool is_free(const rb_search *s) {
+RB_INLINE bool is_free(const rb_search *s) {
     const rb_criterion *criterion = &s->splitter->criterion;
     return criterion->lambda_l1 == 0 && criterion->max_delta_step == 0 && s->kind.monotone == 0 &&
            s->bounds.low == -INFINITY && s->bounds.high == INFINITY;
 }
 
-// The same, with that known to the compiler.
-RB_INLINE void weigh_free_sides(rb_search s, int walk, rb_range places, sides *listed,
-                                rb_offer *best) {
-    const rb_splitter splitter = {.criterion.lambda_l2 = s.splitter->criterion.lambda_l2};
-    s.splitter = &splitter;
-    s.bounds = rb_no_bounds();
-    s.kind.monotone = 0;
-    weigh_sides(&s, walk, places, listed, best);
+// What rb_split_gain then comes to, if the sides meet the limits.
+RB_INLINE double free_gain(const rb_search *s) {
+    const double l2 = s->splitter->criterion.lambda_l2, *side = s->collected;
+    const double weight = side[1] + l2;
+    const double rest = s->totals[0] - side[0], rest_weight = s->totals[1] - side[1] + l2;
+    return rb_score_of(side[0], weight, -side[0] / weight) +
+           rb_score_of(rest, rest_weight, -rest / rest_weight) - s->score;
+}
+
+// A gain that beats the best so far is positive, and so ordered as its bits are.
+RB_INLINE void weigh_sides(const rb_search *s, bool are_free, int walk, const sides *listed,
+                           rb_offer *best) {
+    const double bar = best->gain;
+    int64_t gains[MOST_STEPS], top = 0;
+    for (int64_t i = 0; i < padded_count(listed); i++) {
+        for (int c = 0; c < 2; c++) {
+            s->collected[c] = as_real(listed->quanta[c][1 + i]) * s->bins.quanta[c];
+        }
+        const double gain = are_free ? free_gain(s) : rb_split_gain(s, walk, s->collected);
+        const bool is_better = rb_meets_limits(s, as_real(listed->rows[1 + i])) & (gain > bar);
+        gains[i] = (int64_t)rb_double_bits(is_better ? gain : 0);
+        top = rb_max(top, gains[i]);
+    }
+    if (top > 0) {
+        int64_t i = 0;
+        while (gains[i] != top) {
+            i++;
+        }
+        *best = (rb_offer){rb_double_from_bits(top), walk, listed->steps[1 + i]};
+    }
 }
 
 RB_INLINE void walk_sides(const rb_search *s, int walk, rb_offer *best) {
     sides listed;
-    uint64_t rows = 0;
     for (int32_t step = 0, end = rb_step_count(s, walk); step < end; step += MOST_STEPS) {
         list_sides(s, walk, step, (int32_t)rb_min(end, step + MOST_STEPS), &listed);
-        const rb_range places = places_within_limits(s, &listed, &rows);
-        if (places.begin == places.end) {
-            continue;
-        }
-        const uint64_t last[2] = {listed.quanta[0][listed.count], listed.quanta[1][listed.count]};
+        count_rows(s, &listed);
         if (is_free(s)) {
-            weigh_free_sides(*s, walk, places, &listed, best);
+            weigh_sides(s, true, walk, &listed, best);
         } else {
-            weigh_sides(s, walk, places, &listed, best);
+            weigh_sides(s, false, walk, &listed, best);
         }
-        listed.quanta[0][listed.count] = last[0]; // which the padding may have covered
-        listed.quanta[1][listed.count] = last[1];
     }
 }
 
-RB_INLINE rb_offer search_as(const rb_search *search, bool counts) {
-    double side[MOST_WIDTH + 1];
-    rb_search s = *search;
+RB_INLINE rb_offer search_as(rb_search s, bool counts) {
+    double side[MOST_WIDTH];
     s.channels = (rb_channels){1, 1, counts};
-    rb_begin_search(&s, side);
+    s.collected = side;
     rb_offer best = rb_least_offer(&s);
     walk_sides(&s, RB_DOWN, &best);
     if (rb_last_walk(&s) == RB_UP) {
@@ -173,6 +142,6 @@ RB_INLINE rb_offer search_as(const rb_search *search, bool counts) {
     return rb_final_offer(best);
 }
 
-rb_offer RB_ISA(rb_search_quanta)(const rb_search *search, void *memory) {
-    return search->channels.counts ? search_as(search, true) : search_as(search, false);
+rb_offer RB_ISA(rb_search_quanta)(const rb_search *search) {
+    return search->channels.counts ? search_as(*search, true) : search_as(*search, false);
 }

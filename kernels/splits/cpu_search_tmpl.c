@@ -31,9 +31,6 @@ RB_INLINE void walk_in_lists(rb_search search, int walk, rb_offer *best) {
 }
 
 rb_offer RB_ISA(rb_search_on_cpu)(const rb_search *search, void *memory) {
-    if (rb_suits_quanta(search)) {
-        return RB_ISA(rb_search_quanta)(search, memory);
-    }
     if (!rb_is_plain(search)) {
         return rb_search_feature(*search, memory);
     }

@@ -44,13 +44,17 @@ typedef struct rb_worth {
     double value, score;
 } rb_worth;
 
+RB_INLINE double rb_score_of(double gradient, double weight, double value) {
+    return -(2 * gradient * value + weight * (value * value));
+}
+
 RB_INLINE rb_worth rb_worth_of(const rb_criterion *criterion, double gradient, double hessian,
                                double l2, rb_bounds bounds) {
     const double size = fabs(gradient) - criterion->lambda_l1, step = criterion->max_delta_step;
     const double shrunk = copysign(size > 0 ? size : 0, gradient), weight = hessian + l2;
     double value = weight > 0 ? -shrunk / weight : 0;
     value = rb_clip(step > 0 ? rb_clip(value, -step, step) : value, bounds.low, bounds.high);
-    rb_worth worth = {value, -(2 * shrunk * value + weight * (value * value))};
+    rb_worth worth = {value, rb_score_of(shrunk, weight, value)};
     return worth;
 }
 
