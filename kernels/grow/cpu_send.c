@@ -72,31 +72,39 @@ RB_INLINE int64_t sort_by_ids(const char *ids, int value_bytes, int64_t stride, 
 }
 
 // Sparse rows are bisected a block at a time, in step, so that no search waits for its own loads
-// and all end together.
+// and all end together. Nothing branches on an entry.
 RB_INLINE int64_t sort_by_search(rb_row_wise bins, int value_bytes, rb_tile tile,
                                  sorted_tile *sorted) {
     const int64_t first_slot = bins.feature_offsets[tile.feature];
+    const int64_t end_slot = bins.feature_offsets[tile.feature + 1];
+    const int64_t omitted = bins.omitted_bins[tile.feature];
     int64_t left = 0;
     bins.value_bytes = value_bytes;
     for (int64_t first = 0; first < tile.count; first += BLOCK_ROWS) {
         const int count = (int)rb_min(BLOCK_ROWS, tile.count - first);
-        rb_range rests[BLOCK_ROWS];
-        int64_t longest = 0;
+        // Each narrows down to its row's last entry below `end_slot`, if there is one.
+        int64_t entries[BLOCK_ROWS], lengths[BLOCK_ROWS], longest = 0;
         for (int i = 0; i < count; i++) {
-            rests[i] = rb_row_span(&bins, tile.rows[first + i]);
-            longest = rb_max(longest, rests[i].end - rests[i].begin);
+            const rb_range span = rb_row_span(&bins, tile.rows[first + i]);
+            lengths[i] = span.end - span.begin;
+            entries[i] = lengths[i] > 0 ? span.begin : 0;
+            longest = rb_max(longest, lengths[i]);
         }
-        for (int64_t step = longest ? (int64_t)1 << (63 - __builtin_clzll(longest)) : 0; step > 0;
-             step /= 2) {
+        for (; longest > 1; longest -= longest / 2) {
+#pragma GCC unroll 1
             for (int i = 0; i < count; i++) {
-                const int64_t next = rb_min(rests[i].begin + step, rests[i].end);
-                const bool is_below = rb_stored_value(&bins, rb_max(next - 1, 0)) < first_slot;
-                rests[i].begin += (next - rests[i].begin) & -(int64_t)is_below;
+                const int64_t half = lengths[i] >> 1;
+                entries[i] +=
+                    half & -(int64_t)(rb_stored_value(&bins, entries[i] + half) < end_slot);
+                lengths[i] -= half;
             }
         }
         for (int i = 0; i < count; i++) {
-            const int32_t bin = rb_leading_bin(&bins, rests[i], tile.feature);
-            sort_row(sorted, first + i, tile.rows[first + i], rb_goes_left(tile.route, bin), &left);
+            const int64_t slot = lengths[i] > 0 ? rb_stored_value(&bins, entries[i]) : end_slot;
+            const int64_t is_stored = (slot >= first_slot) & (slot < end_slot);
+            const int64_t bin = omitted + ((slot - first_slot - omitted) & -is_stored);
+            sort_row(sorted, first + i, tile.rows[first + i],
+                     rb_goes_left(tile.route, (int32_t)bin), &left);
         }
     }
     return left;
