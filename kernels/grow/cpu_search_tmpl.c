@@ -24,15 +24,16 @@ RB_INLINE void finish_block(const rb_growth *g, const rb_opening *opening,
     }
 }
 
-// `search` was begun for any feature of the child.
+// `search` was begun for any feature of the child, which costs as much as searching a short one.
 RB_INLINE void try_feature(const rb_growth *g, const rb_opening *opening, int32_t child,
                            int64_t feature, rb_search *search) {
     const bool is_tried = rb_is_drawn(g, &g->buds[child], feature);
     rb_offer offer = rb_no_offer();
     if (is_tried) {
-        const rb_search next = rb_search_of(g, child, feature);
-        search->bins = next.bins;
-        search->kind = next.kind;
+        const int32_t *offsets = g->splitter.feature_offsets + feature;
+        search->bins.data = rb_table_at(g, g->buds[child].table) + rb_sums_of(g, feature).begin;
+        search->bins.count = offsets[1] - offsets[0];
+        search->kind = g->splitter.kinds[feature];
         offer = rb_suits_quanta(search) ? RB_ISA(rb_search_quanta)(search)
                                         : RB_ISA(rb_search_on_cpu)(search, search->collected);
     }
