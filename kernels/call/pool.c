@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "kernels/call/processors.h"
 
@@ -187,12 +186,7 @@ int rb_pool_threads(const rb_pool *pool) { return pool->threads; }
 // The crew's lock is held, but not while the host is asked.
 static void wait_for_crew(crew *crew, run *run) {
     while (run->working > 0) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_nsec += RB_WATCH_MILLISECONDS * 1000000L;
-        until.tv_sec += until.tv_nsec / 1000000000;
-        until.tv_nsec %= 1000000000;
-        if (pthread_cond_timedwait(&crew->work_done, &crew->lock, &until) != 0) {
+        if (!rb_wait_a_while(&crew->work_done, &crew->lock)) {
             pthread_mutex_unlock(&crew->lock);
             rb_is_stopped(run->watch);
             pthread_mutex_lock(&crew->lock);

@@ -39,3 +39,12 @@ rowbin_status rb_watch_status(rb_watch *watch) {
     RB_REQUIRE_AS(ROWBIN_CANCELLED, watch->error, !rb_is_stopped(watch), "the call was cancelled");
     return ROWBIN_OK;
 }
+
+bool rb_wait_a_while(pthread_cond_t *condition, pthread_mutex_t *lock) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += RB_WATCH_MILLISECONDS * 1000000L;
+    until.tv_sec += until.tv_nsec / 1000000000;
+    until.tv_nsec %= 1000000000;
+    return pthread_cond_timedwait(condition, lock, &until) == 0;
+}

@@ -28,4 +28,7 @@ bool rb_is_stopped(rb_watch *watch);
 // The same as a status, for the leading thread.
 rowbin_status rb_watch_status(rb_watch *watch);
 
+// Waits no longer than the time between two questions, and says whether it was woken.
+bool rb_wait_a_while(pthread_cond_t *condition, pthread_mutex_t *lock);
+
 RB_END_C

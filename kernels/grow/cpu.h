@@ -30,9 +30,10 @@ static inline void rb_list_usable(const uint8_t *flags, rb_range features,
 // The sums of the block's usable features from the `i`th on, up to a wide gap. To go through a
 // short one is quicker than to stop for it.
 RB_INLINE rb_range rb_next_stretch(const rb_growth *g, const rb_feature_block *block, int *i) {
-    enum { SHORT_GAP = 256 };
+    enum { SHORT_GAP = 256, LONG_ENOUGH = 1 << 20 };
     rb_range sums = rb_sums_of(g, block->usable[*i]);
-    while (++*i < block->count && rb_sums_of(g, block->usable[*i]).begin - sums.end < SHORT_GAP) {
+    while (++*i < block->count && sums.end - sums.begin < LONG_ENOUGH &&
+           rb_sums_of(g, block->usable[*i]).begin - sums.end < SHORT_GAP) {
         sums.end = rb_sums_of(g, block->usable[*i]).end;
     }
     return sums;

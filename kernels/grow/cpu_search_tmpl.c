@@ -24,7 +24,7 @@ RB_INLINE void finish_block(const rb_growth *g, const rb_opening *opening,
     }
 }
 
-// `search` was begun for any feature of the child, which costs as much as searching a short one.
+// The child's `search` is begun once for all its features: that takes as long as a short one does.
 RB_INLINE void try_feature(const rb_growth *g, const rb_opening *opening, int32_t child,
                            int64_t feature, rb_search *search) {
     const bool is_tried = rb_is_drawn(g, &g->buds[child], feature);

@@ -6,9 +6,12 @@
 #include "kernels/grow/cpu.h"
 #include "kernels/grow/order.h"
 
-enum { COST_OF_A_ROUND = 400000 }; // of waking threads for its steps, and waiting for them
+enum {
+    COST_OF_A_ROUND = 400000, // in nanoseconds: of waking threads for its steps, and of waiting
+    SCANNED_PER_ROUND = 256,  // buds, on average
+};
 
-// Like that, in rough nanoseconds on one thread.
+// In rough nanoseconds on one thread.
 static double cost_of(const rb_growth *g, int32_t bud) {
     const rb_histogram *h = &g->histogram;
     const double entries = (double)g->buds[bud].count * (double)(rb_mean_row_length(&h->bins) + 8);
@@ -23,19 +26,20 @@ typedef struct picking {
     // The lock covers the rest, the progress, the heaps and the tables' owners.
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    int32_t offered; // small buds that nobody has taken, which are in `guesses`
+    int32_t queued; // small buds that nobody has taken: a heap in `guesses`, with ties by bud
     int32_t in_hand;
 } picking;
 
-static void offer(picking *job, int32_t bud) {
+static void enqueue(picking *job, int32_t bud) {
     const rb_growth *g = job->growth;
     if (!g->buds[bud].children && cost_of(g, bud) <= job->most_cost) {
-        rb_offer_leaf(g, g->guesses, &job->offered, bud, bud);
+        rb_offer_leaf(g, g->guesses, &job->queued, bud, bud);
     }
 }
 
-// Guesses stop at a whole tree's worth, and leave buds for every node that it lacks. No table is
-// taken from its bud, which another thread may be opening.
+// Rounds take over when the tree's next split is large, when a whole tree's worth of buds is open,
+// or when room is short: buds must be left for every node that the tree lacks, and two tables must
+// be free, since evicting one could rob another thread.
 static bool wants_more(const picking *job) {
     const rb_growth *g = job->growth;
     const rb_progress *p = g->progress;
@@ -49,7 +53,7 @@ static bool wants_more(const picking *job) {
 // unopened until its children are searched.
 static void take_bud(picking *job, const rb_growth *own) {
     rb_progress *p = own->progress;
-    own->openings->bud = rb_pop(own->guesses, &job->offered).bud;
+    own->openings->bud = rb_pop(own->guesses, &job->queued).bud;
     p->openings = 1;
     rb_equip_openings(own, p);
     own->buds[own->openings->bud].children = 0;
@@ -80,7 +84,7 @@ static void hand_in(picking *job, const rb_opening *opening) {
     const rb_growth *g = job->growth;
     g->buds[opening->bud].children = opening->children;
     for (int32_t child = opening->children; child < opening->children + 2; child++) {
-        offer(job, child);
+        enqueue(job, child);
         if (g->buds[child].feature < 0) {
             rb_free_table(g, g->progress, &g->buds[child]);
         }
@@ -99,7 +103,7 @@ static void pick_buds(void *picking_job, int64_t begin, int64_t end, int worker)
     own.histogram.totals = totals;
     for (bool goes_on = true; goes_on && !rb_is_stopped(job->adder.watch);) {
         pthread_mutex_lock(&job->lock);
-        if (job->offered > 0 && wants_more(job)) {
+        if (job->queued > 0 && wants_more(job)) {
             take_bud(job, &own);
             pthread_cond_signal(&job->changed);
             pthread_mutex_unlock(&job->lock);
@@ -107,7 +111,7 @@ static void pick_buds(void *picking_job, int64_t begin, int64_t end, int worker)
             pthread_mutex_lock(&job->lock);
             hand_in(job, &opening);
         } else if (job->in_hand > 0) {
-            pthread_cond_wait(&job->changed, &job->lock);
+            rb_wait_a_while(&job->changed, &job->lock);
         } else {
             goes_on = false;
         }
@@ -116,27 +120,37 @@ static void pick_buds(void *picking_job, int64_t begin, int64_t end, int worker)
     pthread_cond_broadcast(&job->changed);
 }
 
+static int picker_count(const rb_device *device, const rb_growth *g) {
+    return rb_guesses_freely(device, g) ? 1 : rb_pool_workers(device->pool, g->room.nodes, 1);
+}
+
+size_t rb_small_buds_workspace_bytes(const rb_device *device, const rb_growth *g) {
+    return rb_adder_bytes(&g->histogram, picker_count(device, g));
+}
+
 rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace) {
     rb_progress *p = g->progress;
-    if (rb_guesses_freely(call->device, g)) {
+    const int threads = picker_count(call->device, g);
+    if (threads == 1) {
         return ROWBIN_OK;
     }
     rb_close_round(g, p);
     rb_extend_tree(g, p, g->heap);
-    const int threads = rb_pool_workers(call->device->pool, g->room.nodes, 1);
-    // The more threads have a bud of their own, the less is gained by sharing one.
+    // A bud that would be alone must cost less than a round. Each other thread that can be kept
+    // busy makes sharing one worth far less.
     const int64_t busy = rb_min(threads, rb_min(p->waiting, g->room.nodes - p->nodes));
     picking job = {.growth = g,
                    .try_features = RB_PICK_ISA(call, rb_try_features),
-                   .most_cost = (double)COST_OF_A_ROUND * (double)(4 * busy - 3),
+                   .most_cost = (double)COST_OF_A_ROUND * (double)(1 + 4 * (busy - 1)),
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .changed = PTHREAD_COND_INITIALIZER};
-    if (threads == 1 || !wants_more(&job)) {
+    // Room may run short again at once, so a large tree is not scanned after every round.
+    if (p->nodes % (1 + p->buds / SCANNED_PER_ROUND) != 0 || !wants_more(&job)) {
         return ROWBIN_OK;
     }
     job.adder = rb_new_adder(call, &g->histogram, workspace);
     for (int32_t bud = 0; bud < p->buds; bud++) {
-        offer(&job, bud);
+        enqueue(&job, bud);
     }
     return rb_parallel(call, threads, 1, pick_buds, &job);
 }

@@ -100,8 +100,8 @@ __global__ void __launch_bounds__(SEARCHING_THREADS, SEARCHING_BLOCKS<ALL_PLAIN>
     });
 }
 
-// Dense features with many bins. The smaller child's histogram is whole as it
-// comes, so a block takes a feature and each of its two warps a child.
+// Dense features with many bins. The smaller child's histogram is whole as it comes, so a block
+// takes a feature and each of its two warps a child.
 template <bool ALL_PLAIN>
 __global__ void __launch_bounds__(SEARCHING_THREADS, SEARCHING_BLOCKS<ALL_PLAIN>)
     try_wide_features(const __grid_constant__ rb_growth g) {

@@ -204,7 +204,9 @@ rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
     return launch(call, plant, early({1, 1}), *g);
 }
 
-// A round takes as many as it finds.
+// No bud is too small for a round, which opens many.
+size_t rb_small_buds_workspace_bytes(const rb_device *device, const rb_growth *g) { return 0; }
+
 rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace) {
     return ROWBIN_OK;
 }

@@ -106,7 +106,7 @@ typedef struct rb_growth {
     int32_t *left_bins; //   [left_bins_width]
     uint8_t *usable;    //   [features]
     rb_waiting *heap;   // the tree's leaves, the next to be split first
-    rb_waiting *guesses;  // another heap, to look ahead with
+    rb_waiting *guesses;  // a heap of buds to look ahead with
     int32_t *leaf_buds;   // [nodes + 1]
     rb_branch *branches;  // [nodes]
     rb_opening *openings; // and for each:
@@ -183,7 +183,8 @@ rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g);
 rowbin_status rb_list_root(rb_call *call, const rb_growth *g);
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g);
 
-// May open any number of buds that are not worth a round. `workspace` is rb_add_rows's.
+// May open any number of buds that are not worth a round.
+size_t rb_small_buds_workspace_bytes(const rb_device *device, const rb_growth *g);
 rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace);
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g);
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings);

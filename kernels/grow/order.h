@@ -1,5 +1,5 @@
 // Best-first order: which buds join the tree, which are opened next, and who holds a histogram.
-// One thread does this between rounds, unless level.h does.
+// One thread at a time does this, unless level.h does.
 #pragma once
 
 #include "kernels/grow/growth.h"
@@ -81,6 +81,7 @@ RB_INLINE int32_t rb_first_new_bud(const rb_progress *p) {
     return (int32_t)rb_max(p->buds - 2 * p->openings, 0);
 }
 
+// To repeat this does no harm.
 RB_INLINE void rb_close_round(const rb_growth *g, rb_progress *p) {
     p->round++;
     for (int32_t bud = rb_first_new_bud(p); bud < p->buds; bud++) {
@@ -160,6 +161,12 @@ RB_INLINE rb_opening rb_begin_opening(const rb_growth *g, int32_t i, int32_t chi
 }
 
 RB_INLINE void rb_equip_openings(const rb_growth *g, rb_progress *p) {
+    for (int32_t i = 0; i < p->openings; i++) {
+        rb_bud *bud = &g->buds[g->openings[i].bud];
+        if (!rb_may_have_grandchildren(g, p, bud->depth)) {
+            rb_free_table(g, p, bud);
+        }
+    }
     p->builds = 0;
     for (int32_t i = 0; i < p->openings; i++) {
         rb_opening opening = rb_begin_opening(g, i, p->buds, p->builds);
@@ -183,12 +190,6 @@ RB_INLINE void rb_choose(const rb_growth *g, rb_waiting *heap, rb_waiting *guess
     rb_close_round(g, &progress);
     rb_extend_tree(g, &progress, heap);
     rb_look_ahead(g, &progress, heap, guesses);
-    for (int32_t i = 0; i < progress.openings; i++) {
-        rb_bud *bud = &g->buds[g->openings[i].bud];
-        if (!rb_may_have_grandchildren(g, &progress, bud->depth)) {
-            rb_free_table(g, &progress, bud);
-        }
-    }
     rb_equip_openings(g, &progress);
     *g->progress = progress;
 }

@@ -21,7 +21,7 @@ static size_t table_bytes(const rb_histogram *h) {
     return rb_round_up(table_length(h) * (int64_t)sizeof(rb_sum), 64);
 }
 
-static size_t adder_bytes(const rb_histogram *h) {
+static size_t batch_bytes(const rb_histogram *h) {
     return h->bins.row_ptr ? 0 : rb_dense_batch_bytes(h);
 }
 
@@ -55,12 +55,15 @@ static int64_t share_count(const rb_device *device, const rb_histogram *h, int64
     return rb_max((int64_t)fmin(worthwhile, (double)most), 1);
 }
 
-// The workspace holds the wanted features, each thread's adder's, and then a spare table for each
-// share but the first.
+// The wanted features, and then each thread's batch.
+size_t rb_adder_bytes(const rb_histogram *h, int64_t threads) {
+    return wanted_bytes(h) + threads * batch_bytes(h);
+}
+
+// The adder's, and then a spare table for each share but the first.
 size_t rb_adding_workspace_bytes(const rb_device *device, const rb_histogram *h) {
     const int64_t shares = share_count(device, h, h->list.rows.length);
-    const int64_t adders = rb_max(shares, rb_pool_workers(device->pool, h->list.nodes, 1));
-    return wanted_bytes(h) + adders * adder_bytes(h) + (shares - 1) * table_bytes(h);
+    return rb_adder_bytes(h, shares) + (shares - 1) * table_bytes(h);
 }
 
 rb_adder rb_new_adder(rb_call *call, const rb_histogram *h, void *workspace) {
@@ -72,7 +75,7 @@ rb_adder rb_new_adder(rb_call *call, const rb_histogram *h, void *workspace) {
 
 void rb_add_run(const rb_adder *adder, rb_node_run run, rb_sum *sums, int64_t worker) {
     const rb_histogram *h = adder->histogram;
-    adder->add_run(h, adder->wanted, run, sums, adder->workspaces + worker * adder_bytes(h),
+    adder->add_run(h, adder->wanted, run, sums, adder->workspaces + worker * batch_bytes(h),
                    adder->watch);
 }
 
@@ -133,7 +136,7 @@ static void merge_spare_tables(void *job, int64_t begin, int64_t end, int worker
 rowbin_status rb_add_rows(rb_call *call, const rb_histogram *h, void *workspace) {
     sharing s = {.adder = rb_new_adder(call, h, workspace),
                  .shares = share_count(call->device, h, rb_listed_count(&h->list))};
-    s.spare_tables = s.adder.workspaces + s.shares * adder_bytes(h);
+    s.spare_tables = (char *)workspace + rb_adder_bytes(h, s.shares);
     RB_TRY(clear_spare_tables(call, &s));
     RB_TRY(rb_parallel(call, s.shares, 1, add_share, &s));
     if (s.shares > 1) {

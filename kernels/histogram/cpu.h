@@ -45,7 +45,7 @@ RB_DECLARE_PER_ISA(rb_run_adder, rb_add_dense_run);
 // Needs no workspace, and adds to the node's totals too.
 RB_DECLARE_PER_ISA(rb_run_adder, rb_add_sparse_run);
 
-// Adds runs, on as many threads at once as the histogram has nodes or shares.
+// Adds runs, on several threads at once.
 typedef struct rb_adder {
     const rb_histogram *histogram;
     rb_wanted wanted;
@@ -54,7 +54,7 @@ typedef struct rb_adder {
     char *workspaces; // one for each of those threads
 } rb_adder;
 
-// `workspace` is rb_add_rows's.
+size_t rb_adder_bytes(const rb_histogram *h, int64_t threads);
 rb_adder rb_new_adder(rb_call *call, const rb_histogram *h, void *workspace);
 
 // The run is of positions in the list's `rows`.

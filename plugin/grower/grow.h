@@ -21,7 +21,7 @@ typedef struct rb_grow_job {
     rb_row_choice choice;
     rb_growth growth;
     rb_asking asking;
-    void *workspace; // rb_add_rows's
+    void *workspace; // rb_add_rows's and rb_open_small_buds's
 } rb_grow_job;
 
 static inline int64_t rb_memory_cap(const rb_grow_job *job) {

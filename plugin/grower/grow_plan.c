@@ -129,14 +129,14 @@ static void choose_room(const rb_device *device, rb_grow_job *job) {
     room->depth = (int32_t)rb_min(depth, room->nodes);
 
     const bool guesses = rb_guesses_freely(device, g);
-    const int64_t spare =
+    const int64_t small_guesses =
         rb_min(room->nodes, GUESSES_PER_THREAD * (rb_pool_threads(device->pool) - 1));
     const int64_t table_bytes =
         g->splitter.slots * g->histogram.width * sizeof(rb_sum) * (g->is_staged ? 2 : 1) +
         g->splitter.features * sizeof(rb_offer);
     const int64_t cap = rb_memory_cap(job);
     const int64_t wanted =
-        guesses ? 2 * rb_level_width(room, room->depth - 2) : room->nodes + 1 + spare;
+        guesses ? 2 * rb_level_width(room, room->depth - 2) : room->nodes + 1 + small_guesses;
     room->openings = guesses ? (int32_t)rb_level_width(room, room->depth - 1) : 1;
     room->tables = (int32_t)rb_clamp(cap / table_bytes, 2, wanted);
 
@@ -146,7 +146,8 @@ static void choose_room(const rb_device *device, rb_grow_job *job) {
     }
     const int64_t bud_bytes = sizeof(rb_bud) + rb_figure_count(g->channels) * sizeof(double) +
                               g->splitter.features + g->splitter.left_bins_width * sizeof(int32_t);
-    const int64_t usual = guesses ? rb_min(by_level, GUESSES_PER_NODE * room->nodes) : spare;
+    const int64_t usual =
+        guesses ? rb_min(by_level, GUESSES_PER_NODE * room->nodes) : small_guesses;
     const bool runs_ahead = guesses && !g->is_staged && room->tables == wanted;
     const bool is_blind = runs_ahead && options->max_depth &&
                           by_level - usual <= rb_min(cap / bud_bytes, INT32_MAX / 4) / 2 &&
@@ -199,10 +200,11 @@ static void reserve(rb_plan *plan, rb_grow_job *job) {
         RB_RESERVE(plan, builds * h->width, &h->totals);
     }
     const rb_device *device = plan->call->device;
-    const int pickers =
-        rb_guesses_freely(device, g) ? 0 : rb_pool_workers(device->pool, room.nodes, 1);
-    h->list = (rb_row_list){.rows.length = g->rows.length, .nodes = rb_max(builds, pickers)};
-    rb_reserve(plan, rb_adding_workspace_bytes(device, h), &job->workspace);
+    h->list = (rb_row_list){.rows.length = g->rows.length, .nodes = builds};
+    rb_reserve(plan,
+               rb_max((int64_t)rb_adding_workspace_bytes(device, h),
+                      (int64_t)rb_small_buds_workspace_bytes(device, g)),
+               &job->workspace);
 }
 
 rowbin_status rb_plan_grow(rb_plan *plan, void *argument) {
