@@ -1,6 +1,6 @@
 // A small bud's steps are over before a sleeping thread could join them. So there are no rounds:
 // each thread takes the best bud that is left and opens it alone, with its histograms in that
-// thread's cache throughout. Any but the tree's next split is a guess, which is seldom wrong.
+// thread's cache throughout. Any but the tree's next split is a guess.
 #include <pthread.h>
 
 #include "kernels/grow/cpu.h"
