@@ -1,5 +1,5 @@
-// A feature's histograms are finished and searched while they are in the cache. A child has offers
-// only for the features that stay usable.
+// A block of features' histograms are finished, and then searched. A child has offers only for the
+// features that stay usable.
 #include "kernels/grow/cpu.h"
 
 // Only a walk with NaN on the right reads bin 0, which is the one that sparse bins mostly omit.
@@ -9,14 +9,18 @@ RB_INLINE bool reads_omitted_bin(const rb_growth *g, int64_t feature) {
 
 RB_INLINE void finish_block(const rb_growth *g, const rb_opening *opening,
                             const rb_feature_block *block) {
-    for (int i = 0; (g->is_staged || rb_fills_omitted(g)) && i < block->count; i++) {
-        if (g->is_staged) {
+    if (g->is_staged) {
+        for (int i = 0; i < block->count; i++) {
             rb_finish_feature(g, opening, block->usable[i], rb_alone());
-        } else if (reads_omitted_bin(g, block->usable[i])) {
+        }
+        return;
+    }
+    for (int i = 0; rb_fills_omitted(g) && i < block->count; i++) {
+        if (reads_omitted_bin(g, block->usable[i])) {
             rb_fill_feature(g, opening, block->usable[i], rb_alone());
         }
     }
-    for (int i = 0; !g->is_staged && opening->subtracts && i < block->count;) {
+    for (int i = 0; opening->subtracts && i < block->count;) {
         const rb_range sums = rb_next_stretch(g, block, &i);
         rb_subtract(rb_table_at(g, opening->tables[1]) + sums.begin,
                     rb_table_at(g, opening->tables[0]) + sums.begin,
@@ -65,11 +69,6 @@ RB_INLINE void try_block(const rb_growth *g, const rb_opening *opening,
 }
 
 void RB_ISA(rb_try_features)(void *growth, int64_t begin, int64_t end, int worker) {
-    rb_growth g = *(const rb_growth *)growth;
-    if (rb_width(g.channels) == 2) {
-        g.channels = (rb_channels){1, 1, false}; // as it was, but the compiler now knows
-        rb_for_each_block(&g, (rb_range){begin, end}, worker, try_block);
-    } else {
-        rb_for_each_block(&g, (rb_range){begin, end}, worker, try_block);
-    }
+    const rb_growth g = *(const rb_growth *)growth;
+    rb_for_each_block(&g, (rb_range){begin, end}, worker, try_block);
 }
