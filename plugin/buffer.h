@@ -30,11 +30,6 @@ rowbin_status rb_buffer_send(rb_call *call, rb_buffer *on_host, rb_buffer **buff
 // The same the other way, for `bytes` of the context's memory. `on_host` is a pointer's address.
 rowbin_status rb_host_view(rb_call *call, const void *data, size_t bytes, void *on_host);
 
-// Whether host memory must go up to the device before a kernel can read it.
-static inline bool rb_uploads(const rb_device *device) {
-    return device->memory.type != ROWBIN_DEVICE_CPU || device->always_uploads;
-}
-
 static inline bool rb_same_memory(rowbin_device a, rowbin_device b) {
     return a.type == b.type && a.id == b.id;
 }

@@ -34,6 +34,11 @@ typedef struct rb_device {
     struct rb_cuda *cuda;
 } rb_device;
 
+// Whether host memory must go up to the device before a kernel can read it.
+static inline bool rb_uploads(const rb_device *device) {
+    return device->memory.type != ROWBIN_DEVICE_CPU || device->always_uploads;
+}
+
 // What a thread had before it turned to a GPU.
 typedef struct rb_visit {
     bool switched;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/grow/round.h"
-#include "kernels/histogram/cpu.h"
 #include "kernels/splits/cpu.h"
 
 // Some neighbouring features, with the usable ones listed. Deep in a tree on sparse bins few are,

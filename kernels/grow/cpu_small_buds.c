@@ -5,6 +5,7 @@
 
 #include "kernels/grow/cpu.h"
 #include "kernels/grow/order.h"
+#include "kernels/histogram/cpu.h"
 
 enum {
     COST_OF_A_ROUND = 400000, // in nanoseconds: of waking threads for its steps, and of waiting

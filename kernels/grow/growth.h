@@ -164,7 +164,7 @@ RB_INLINE int32_t rb_routed_bin(const rb_growth *g, const rb_row_wise *bins, int
 
 // A GPU needs many buds a round to be kept busy, and shards want few exchanges.
 static inline bool rb_guesses_freely(const rb_device *device, const rb_growth *g) {
-    return g->is_staged || device->memory.type != ROWBIN_DEVICE_CPU || device->always_uploads;
+    return g->is_staged || rb_uploads(device);
 }
 
 // ---- The backend --------------------------------------------------------------------------------
@@ -172,6 +172,7 @@ static inline bool rb_guesses_freely(const rb_device *device, const rb_growth *g
 RB_BEGIN_C
 
 size_t rb_routing_bytes(const rb_growth *g);
+size_t rb_small_buds_workspace_bytes(const rb_device *device, const rb_growth *g);
 
 // The steps, in the order in which they run. `openings` is at least as many as the round has, and
 // `builds` likewise.
@@ -184,7 +185,6 @@ rowbin_status rb_list_root(rb_call *call, const rb_growth *g);
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g);
 
 // May open any number of buds that are not worth a round.
-size_t rb_small_buds_workspace_bytes(const rb_device *device, const rb_growth *g);
 rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace);
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g);
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings);
