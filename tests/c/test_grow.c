@@ -74,10 +74,11 @@ Test(grow, the_most_leaves_give_each_distinct_row_its_own) {
     problem *p = plain_problem(effort(3000, 200));
     p->options.num_leaves = ROWBIN_MAX_LEAVES;
     renew_grower(p);
-    const tensor *rows = grow(p, p->bins[0], p->args).arrays[ROWS];
-    int64_t leaves = 0, total = 0;
-    for (; get(rows, leaves) > 0; leaves++) {
-        total += (int64_t)get(rows, leaves);
+    const grown tree = grow(p, p->bins[0], p->args);
+    const int64_t leaves = leaf_count(tree);
+    int64_t total = 0;
+    for (int64_t leaf = 0; leaf < leaves; leaf++) {
+        total += (int64_t)get(tree.arrays[ROWS], leaf);
     }
     CHECK(total == p->rows && leaves > p->rows / 2, "%" PRId64 " leaves", leaves);
 }

@@ -29,14 +29,6 @@ static problem *bushy_problem(rowbin_context_options options, int seed, int64_t 
     return p;
 }
 
-static int64_t leaf_count(grown tree) {
-    int64_t leaves = 0;
-    while (leaves < tree.arrays[ROWS]->count && get(tree.arrays[ROWS], leaves) > 0) {
-        leaves++;
-    }
-    return leaves;
-}
-
 // Each eighth problem is large enough for rounds too.
 Test(grow_threads, any_number_of_them_grows_the_tree_of_one) {
     int whole_trees = 0;

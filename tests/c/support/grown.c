@@ -182,6 +182,14 @@ grown grow(const problem *p, const rowbin_bins *bins, rowbin_grow_args args) {
     return fetched_tree(tree);
 }
 
+int64_t leaf_count(grown tree) {
+    int64_t leaves = 0;
+    while (leaves < tree.arrays[ROWS]->count && get(tree.arrays[ROWS], leaves) > 0) {
+        leaves++;
+    }
+    return leaves;
+}
+
 void check_same_tree(grown got, grown wanted, int arrays, const char *what) {
     for (int which = 0; which < arrays; which++) {
         const tensor *a = got.arrays[which], *b = wanted.arrays[which];

@@ -47,5 +47,7 @@ grown fetched_tree(grown tree);
 
 grown grow(const problem *p, const rowbin_bins *bins, rowbin_grow_args args);
 
+int64_t leaf_count(grown tree);
+
 // The first `arrays` of them, bit for bit.
 void check_same_tree(grown got, grown wanted, int arrays, const char *what);
