@@ -1,14 +1,13 @@
 // What the two kernels that add rows have in common. A block fills a multiprocessor, takes a share
 // of the row list, and adds each node's part of it into a table in shared memory, which it then
-// empties into the sums. Shared memory adds only 32-bit words, so each kernel has its
-// way to hold a wider sum.
+// empties into the sums.
 #pragma once
 
 #include "kernels/device/launch.cuh"
 #include "kernels/histogram/histogram.h"
 
 constexpr int ADDING_THREADS = 1024, ADDING_WARPS = ADDING_THREADS / WARP;
-constexpr int PASS_CHANNELS = 2, MOST_PASS_WORDS = 2 * PASS_CHANNELS + 1;
+constexpr int PASS_CHANNELS = 2, MOST_PASS_WORDS = PASS_CHANNELS + 2;
 
 // A table is emptied this often, before its words can lose a sum.
 constexpr int MOST_RUN_ROWS = 1 << 16;
@@ -18,7 +17,6 @@ struct Pass {
     int first, channels;
     bool counts;
 
-    __host__ __device__ int words() const { return 2 * channels + counts; }
     __host__ __device__ int sums() const { return channels + counts; }
     // Where one of the pass's sums lies among a slot's.
     __device__ int place(const rb_histogram &h, int sum) const {
@@ -26,14 +24,15 @@ struct Pass {
     }
 };
 
-// Calls `add(pass, count)` for passes of at most `most_words` that cover the channels and the
-// counts. `count` passes like that one follow each other, and no more than `most_together`.
+// Calls `add(pass, count)` for passes that cover the channels and the counts, in at most
+// `most_words` a bin. `count` passes like that one follow each other, and no more than
+// `most_together`.
 template <class Add>
 rowbin_status for_each_pass(const rb_histogram &h, int most_words, int most_together, Add add) {
     for (int first = 0; first < h.width;) {
         const int left = h.channels - first;
-        const int channels = min(min(left, most_words / 2), PASS_CHANNELS);
-        const bool counts = channels == left && h.width > h.channels && 2 * channels < most_words;
+        const int channels = min(min(left, most_words - 1), PASS_CHANNELS);
+        const bool counts = channels == left && h.width > h.channels && channels + 1 < most_words;
         const int count = counts ? 1 : min(left / channels, most_together);
         const Pass pass = {first, channels, counts};
         RB_TRY(add(pass, count));
@@ -122,6 +121,19 @@ class RowValues {
     int32_t row;
     float values[PASS_CHANNELS];
 };
+
+// Shared memory adds only 32-bit words, and its adds set the pace. So each channel has one word,
+// which wraps, and they share another with 16 bits for the carries of each. This adds to channel
+// c's word, and says what to add to the carries.
+__device__ inline uint32_t add_wrapping(uint32_t *word, int c, int32_t addend) {
+    const int64_t sum = atomicAdd(word, addend) + int64_t{addend};
+    return static_cast<uint32_t>(sum >> 32) << 16 * c;
+}
+
+__device__ inline int64_t unwrapped(uint32_t word, int c, uint32_t carries) {
+    const int16_t times = static_cast<int16_t>(c == 0 ? carries : (carries + 0x8000) >> 16);
+    return word + times * (int64_t{1} << 32);
+}
 
 __device__ inline void add_to_sum(rb_sum *sum, int64_t addend) {
     if (addend != 0) {

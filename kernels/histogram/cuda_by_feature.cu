@@ -10,36 +10,37 @@ namespace {
 
 constexpr int PLANE = 256 * WARP; // the table's cells
 constexpr int QUAD = 4;           // a lane reads this many ids of a row at once
-constexpr int NODE_COST = 1024;   // rows that take as long as emptying the table
+constexpr int LEAST_SHARE = 1024; // rows that are worth a block
+constexpr int NODE_COST = 3072;   // rows that take as long as clearing and emptying the table
 
-// One word sums the quanta and may wrap; the other sums their upper halves, which says how often it
-// did. That is more adds than carrying would take, but none of them waits for a result.
-__device__ int64_t joined(uint32_t wrapped, uint32_t upper) {
-    return int64_t{static_cast<int32_t>(upper)} * 65536 + (wrapped - (upper << 16));
+// The carries follow the first sum. Each later one is shifted by a few banks, to spare conflicts
+// while the table is emptied.
+constexpr int CARRIES = PLANE;
+__host__ __device__ constexpr int plane_of(int sum) {
+    return sum == 0 ? 0 : (sum + 1) * PLANE + sum * QUAD;
 }
 
-// Each channel is shifted by a few banks, to spare conflicts while the table is emptied.
-__host__ __device__ constexpr int plane_at(int word) { return word * PLANE + word / 2 * QUAD; }
+__host__ __device__ constexpr int table_words(int sums) {
+    return (sums > 1 ? plane_of(sums - 1) : CARRIES) + PLANE;
+}
 
 // How a lane's four ids lie in a row: in one word, side by side, or wherever the wanted features
 // do.
 enum class Spacing { ALIGNED, ADJACENT, PICKED };
 
-// Four ids of a row, of which the first `count` are read and the others are zero.
-template <class Id, Spacing SPACING> struct Quad {
-    static constexpr int ID_BYTES = sizeof(Id);
+// Four ids of a row.
+template <class IdType, Spacing SPACING> struct Quad {
+    using Id = IdType;
+    static constexpr int ID_BYTES = sizeof(Id), MOST_QUADS = WARP / QUAD / ID_BYTES; // in a tile
     static constexpr bool ALIGNED = SPACING == Spacing::ALIGNED,
                           PICKED = SPACING == Spacing::PICKED;
     uint32_t words[ID_BYTES];
 
-    // `places` count from `first`, and are for picked ids.
-    __device__ void load(const void *values, int64_t first, const uint32_t (&places)[QUAD],
-                         int count) {
-        const Id *ids = static_cast<const Id *>(values) + first;
+    // Only the first `count` matter. `places` are for picked ids.
+    __device__ void load(const Id *ids, const uint32_t (&places)[QUAD], int count) {
 #pragma unroll
         for (int w = 0; w < ID_BYTES; w++) {
-            words[w] =
-                ALIGNED && count > 0 ? __ldg(reinterpret_cast<const uint32_t *>(ids) + w) : 0;
+            words[w] = ALIGNED ? __ldg(reinterpret_cast<const uint32_t *>(ids) + w) : 0;
         }
 #pragma unroll
         for (int i = 0; !ALIGNED && i < QUAD; i++) {
@@ -49,10 +50,13 @@ template <class Id, Spacing SPACING> struct Quad {
         }
     }
 
-    // With anything above the id's own bits if it has 16.
-    __device__ uint32_t operator[](int i) const {
-        return ID_BYTES == 1 ? __byte_perm(words[0], 0, 0x4440 + i)
-                             : __byte_perm(words[0], words[ID_BYTES - 1], 0x10 + 0x22 * i);
+    // In bytes from a plane's start: the cell of the i-th id's bin in a column. For 8-bit ids, one
+    // dot product does it all.
+    __device__ uint32_t cell_offset(int i, uint32_t column, int columns) const {
+        constexpr uint32_t WORD = sizeof(uint32_t);
+        const uint32_t pair = __byte_perm(words[0], words[ID_BYTES - 1], 0x10 + 0x22 * i);
+        return ID_BYTES == 1 ? __dp4a(words[0], WARP * WORD << 8 * i, column * WORD)
+                             : (pair * columns % PLANE + column) * WORD;
     }
 };
 
@@ -91,31 +95,35 @@ struct Tile {
 };
 
 // Lanes that are eight apart have the same four columns, and take them in different turns.
-template <int WORDS, class Ids>
+template <int CHANNELS, bool COUNTS, class Ids>
 __device__ void add_quad(uint32_t *table, Tile tile, Ids ids, Quanta quanta, bool has_row) {
+    uint32_t *cells[QUAD], carried[QUAD] = {};
 #pragma unroll
     for (int turn = 0; turn < QUAD; turn++) {
-        int i = (turn + lane_id() / 8) % QUAD;
-        uint32_t bin_start = ids[i] * tile.columns % PLANE;
-        uint32_t *cell = table + bin_start + ((lane_id() * QUAD + i) & (tile.columns - 1));
+        const int i = (turn + lane_id() / 8) % QUAD;
+        const uint32_t column = (lane_id() * QUAD + i) & (tile.columns - 1);
+        cells[turn] = reinterpret_cast<uint32_t *>(reinterpret_cast<char *>(table) +
+                                                   ids.cell_offset(i, column, tile.columns));
 #pragma unroll
-        for (int c = 0; c < WORDS / 2; c++) {
-            atomicAdd(cell + plane_at(2 * c), quanta[c]);
-            atomicAdd(cell + plane_at(2 * c + 1), quanta[c] >> 16);
+        for (int c = 0; c < CHANNELS; c++) {
+            carried[turn] += add_wrapping(cells[turn] + plane_of(c), c, quanta[c]);
         }
-        if (WORDS % 2 == 1) {
-            atomicAdd(cell + plane_at(WORDS - 1), has_row);
+        if (COUNTS) {
+            atomicAdd(cells[turn] + plane_of(CHANNELS), has_row);
         }
+    }
+#pragma unroll
+    for (int turn = 0; CHANNELS > 0 && turn < QUAD; turn++) {
+        atomicAdd(cells[turn] + CARRIES, carried[turn]);
     }
 }
 
 // Each lane of a warp rounds the values of one row, and hands them to the lanes that read its ids.
-template <int WORDS, class Ids>
-__device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_node_run run,
-                        uint32_t *table) {
-    constexpr int MOST_STEPS = WARP / QUAD / Ids::ID_BYTES;
-    const int first_feature = lane_id() % tile.quads * QUAD;
-    const int first_source = lane_id() / tile.quads, sources_per_step = WARP / tile.quads;
+template <int CHANNELS, bool COUNTS, class Ids>
+__device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, int quads,
+                        rb_node_run run, uint32_t *table) {
+    const int first_feature = lane_id() % quads * QUAD;
+    const int first_source = lane_id() / quads, sources_per_step = WARP / quads;
     uint32_t places[QUAD] = {};
     int id_count = Ids::PICKED ? 0 : tile.features - first_feature;
 #pragma unroll
@@ -124,6 +132,9 @@ __device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_
         places[i] = __shfl_sync(ALL_LANES, tile.picked, turn);
         id_count += turn < tile.features;
     }
+    // A quad past the row's end reads its start, into columns that nobody empties.
+    const auto *first_id = static_cast<const typename Ids::Id *>(h.bins.values) +
+                           (Ids::PICKED || id_count <= 0 ? 0 : tile.first + first_feature);
     const int length = static_cast<int>(run.end - run.begin);
     auto row_at = [&](int i) -> int32_t {
         return i < length ? rb_listed_row(&h, run.begin + i) : -1;
@@ -131,37 +142,30 @@ __device__ void add_run(const rb_histogram &h, RowValues &values, Tile tile, rb_
     int32_t row = row_at(threadIdx.x);
     for (int done = threadIdx.x - lane_id(); done < length; done += ADDING_THREADS) {
         values.load(row);
-        Ids ids[MOST_STEPS];
+        Ids ids[Ids::MOST_QUADS];
 #pragma unroll
-        for (int step = 0; step < MOST_STEPS; step++) {
-            uint32_t source_row =
+        for (int step = 0; step < Ids::MOST_QUADS && step < quads; step++) {
+            const uint32_t source_row =
                 __shfl_sync(ALL_LANES, max(row, 0), first_source + step * sources_per_step);
-            int64_t row_start = uint64_t{source_row} * static_cast<uint32_t>(h.bins.features);
-            ids[step].load(h.bins.values,
-                           row_start + (Ids::PICKED ? 0 : tile.first + first_feature), places,
-                           step < tile.quads ? id_count : 0);
+            ids[step].load(first_id + uint64_t{source_row} * static_cast<uint32_t>(h.bins.features),
+                           places, id_count);
         }
         row = row_at(done + ADDING_THREADS + lane_id());
         const Quanta quanta = values.rounded();
 #pragma unroll
-        for (int step = 0; step < MOST_STEPS && step < tile.quads; step++) {
-            int source = first_source + step * sources_per_step;
-            add_quad<WORDS>(table, tile, ids[step], quanta.of_lane(source), done + source < length);
+        for (int step = 0; step < Ids::MOST_QUADS && step < quads; step++) {
+            const int source = first_source + step * sources_per_step;
+            add_quad<CHANNELS, COUNTS>(table, tile, ids[step], quanta.of_lane(source),
+                                       done + source < length);
         }
     }
-}
-
-__device__ uint32_t take_word(uint32_t *word) {
-    uint32_t value = *word;
-    *word = 0;
-    return value;
 }
 
 // Eight lanes take two sums of four bins: a balance between whole sectors of global memory, which
 // want one feature, and conflicts in shared memory, which want many.
 template <bool PICKED>
 __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t node,
-                            uint32_t *table) {
+                            const uint32_t *table) {
     const int team = threadIdx.x / 8, column = team % tile.columns;
     const int id = column % (tile.quads * QUAD);
     const int turn = PICKED ? tile.turn_of(id / QUAD, id % QUAD) : id;
@@ -175,10 +179,9 @@ __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t
     for (int sum = threadIdx.x % 2; sum < pass.sums(); sum += 2) {
         rb_sum *sums = rb_node_sums(&h, node) + slots.begin * h.width + pass.place(h, sum);
         for (int bin = first_bin; bin < bins; bin += ADDING_THREADS / 2 / tile.columns) {
-            uint32_t *word = table + plane_at(2 * sum) + bin * tile.columns + column;
-            uint32_t low = take_word(word);
-            add_to_sum(sums + bin * h.width,
-                       sum < pass.channels ? joined(low, take_word(word + PLANE)) : low);
+            const uint32_t *cell = table + bin * tile.columns + column;
+            add_to_sum(sums + bin * h.width, unwrapped(cell[plane_of(sum)], sum,
+                                                       sum < pass.channels ? cell[CARRIES] : 0));
         }
     }
 }
@@ -196,14 +199,15 @@ __device__ int64_t count_wanted(const rb_histogram &h) {
 // Neighbouring blocks take the passes and tiles of one share of the list, so that they read each
 // row at about one time. Only the device can read a mask, so with one the kernels that pick and
 // that do not are both launched, and one ends at once.
-template <int WORDS, class Ids>
+template <int CHANNELS, bool COUNTS, class Ids>
 __global__ void __launch_bounds__(ADDING_THREADS)
     add_by_feature(const __grid_constant__ rb_histogram h, int first_channel, int passes,
                    int columns) {
-    extern __shared__ uint32_t table[];
+    extern __shared__ uint4 memory[];
+    uint32_t *table = &memory->x;
     await_turn();
-    const Pass pass = {first_channel + static_cast<int>(blockIdx.x % passes) * (WORDS / 2),
-                       WORDS / 2, WORDS % 2 == 1};
+    const Pass pass = {first_channel + static_cast<int>(blockIdx.x % passes) * CHANNELS, CHANNELS,
+                       COUNTS};
     const int64_t wanted = h.features.data ? count_wanted(h) : h.bins.features;
     if (rb_is_worth_picking(&h, wanted) != Ids::PICKED) {
         return;
@@ -220,57 +224,64 @@ __global__ void __launch_bounds__(ADDING_THREADS)
         tile.pick(h);
     }
     RowValues values(h, pass);
-    for (int i = threadIdx.x; i < plane_at(WORDS - 1) + PLANE; i += ADDING_THREADS) {
-        table[i] = 0;
-    }
     for (rb_range left = share_of(h.list, share, shares, NODE_COST); left.begin < left.end;) {
         rb_node_run run =
             rb_node_run_from(&h.list, left.begin, rb_min(left.end, left.begin + MOST_RUN_ROWS));
+        left.begin = run.end;
+        run = rb_shifted(&h.list, run);
         __syncthreads();
-        add_run<WORDS, Ids>(h, values, tile, rb_shifted(&h.list, run), table);
+        for (int i = threadIdx.x; i < table_words(CHANNELS + COUNTS) / 4; i += ADDING_THREADS) {
+            memory[i] = {};
+        }
+        __syncthreads();
+        // The commonest tile gets its own copy of the loop, which has no branch between steps.
+        if (Ids::ALIGNED && tile.quads == Ids::MOST_QUADS) {
+            add_run<CHANNELS, COUNTS, Ids>(h, values, tile, Ids::MOST_QUADS, run, table);
+        } else {
+            add_run<CHANNELS, COUNTS, Ids>(h, values, tile, tile.quads, run, table);
+        }
         __syncthreads();
         empty_table<Ids::PICKED>(h, pass, tile, run.node, table);
-        left.begin = run.end;
     }
 }
 
-template <class Ids> auto kernel_for(int words) {
-    decltype(&add_by_feature<1, Ids>) kernels[] = {add_by_feature<1, Ids>, add_by_feature<2, Ids>,
-                                                   add_by_feature<3, Ids>, add_by_feature<4, Ids>,
-                                                   add_by_feature<5, Ids>};
-    return kernels[words - 1];
+template <class Ids> auto kernel_for(Pass pass) {
+    decltype(&add_by_feature<0, true, Ids>) kernels[][2] = {
+        {nullptr, add_by_feature<0, true, Ids>},
+        {add_by_feature<1, false, Ids>, add_by_feature<1, true, Ids>},
+        {add_by_feature<2, false, Ids>, add_by_feature<2, true, Ids>}};
+    return kernels[pass.channels][pass.counts];
 }
 
-auto kernel_for(const rb_row_wise &bins, int words) {
+auto kernel_for(const rb_row_wise &bins, Pass pass) {
     bool aligned = (reinterpret_cast<uintptr_t>(bins.values) | bins.features) % QUAD == 0;
-    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, Spacing::ADJACENT>>(words)
-           : aligned             ? kernel_for<Quad<uint8_t, Spacing::ALIGNED>>(words)
-                                 : kernel_for<Quad<uint8_t, Spacing::ADJACENT>>(words);
+    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, Spacing::ADJACENT>>(pass)
+           : aligned             ? kernel_for<Quad<uint8_t, Spacing::ALIGNED>>(pass)
+                                 : kernel_for<Quad<uint8_t, Spacing::ADJACENT>>(pass);
 }
 
-auto picking_kernel_for(const rb_row_wise &bins, int words) {
-    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, Spacing::PICKED>>(words)
-                                 : kernel_for<Quad<uint8_t, Spacing::PICKED>>(words);
+auto picking_kernel_for(const rb_row_wise &bins, Pass pass) {
+    return bins.value_bytes == 2 ? kernel_for<Quad<uint16_t, Spacing::PICKED>>(pass)
+                                 : kernel_for<Quad<uint8_t, Spacing::PICKED>>(pass);
 }
 
-int table_bytes(int words) { return (plane_at(words - 1) + PLANE) * sizeof(uint32_t); }
+int table_bytes(int sums) { return table_words(sums) * sizeof(uint32_t); }
 
 rowbin_status add_dense(rb_call *call, const rb_histogram &h, int columns) {
     const int64_t tiles = rb_ceil_div(h.bins.features, columns);
     int most_words = MOST_PASS_WORDS;
-    while (most_words > 2 && table_bytes(most_words) > call->device->shared_bytes) {
+    while (most_words > 2 && table_bytes(most_words - 1) > call->device->shared_bytes) {
         most_words--;
     }
     return for_each_pass(h, most_words, h.channels, [&](Pass pass, int passes) {
-        const Grid grid = {count_blocks(call, h, tiles * passes, NODE_COST), ADDING_THREADS,
-                           static_cast<size_t>(table_bytes(pass.words()))};
+        const Grid grid = {count_blocks(call, h, tiles * passes, LEAST_SHARE), ADDING_THREADS,
+                           static_cast<size_t>(table_bytes(pass.sums()))};
         auto add_with = [&](auto kernel) {
             return launch(call, kernel, early(grid), h, pass.first, passes, columns);
         };
-        const rowbin_status status = add_with(kernel_for(h.bins, pass.words()));
-        return status == ROWBIN_OK && h.features.data
-                   ? add_with(picking_kernel_for(h.bins, pass.words()))
-                   : status;
+        const rowbin_status status = add_with(kernel_for(h.bins, pass));
+        return status == ROWBIN_OK && h.features.data ? add_with(picking_kernel_for(h.bins, pass))
+                                                      : status;
     });
 }
 

@@ -70,8 +70,7 @@ template <class Value> class WarpChunks {
     uintptr_t origin;    // where chunk 0 would be in memory if all chunks were this row's
 };
 
-// Bank conflicts are the cost, so a line has few words: each channel's sum, which wraps, and a word
-// that is touched only when one does, with 16 bits for the carries of each.
+// Bank conflicts are the cost, so `carries` is touched only when a sum wraps.
 struct Line {
     uint32_t sums[PASS_CHANNELS], carries;
 
@@ -80,16 +79,12 @@ struct Line {
         uint32_t carried = 0;
 #pragma unroll
         for (int c = 0; c < PASS_CHANNELS; c++) {
-            uint32_t addend = quanta[c], before = atomicAdd(&sums[c], addend);
-            carried += ((before > ~addend) - (addend >> 31)) << 16 * c;
+            carried += add_wrapping(&sums[c], c, quanta[c]);
         }
         return carried;
     }
 
-    __device__ int64_t sum(int c) const {
-        int16_t times = static_cast<int16_t>(c == 0 ? carries : (carries + 0x8000) >> 16);
-        return sums[c] + times * (int64_t{1} << 32);
-    }
+    __device__ int64_t sum(int c) const { return unwrapped(sums[c], c, carries); }
 };
 
 // The lines, and a spare one for each lane, which takes what has no other and saves a branch.

@@ -384,6 +384,24 @@ Test(histogram, repeats_past_total_rows_are_rounded_once) {
     }
 }
 
+// A GPU spreads a narrow row over several words. A wide one wraps one word as often as can be, in
+// each direction, while two channels share their carries.
+Test(histogram, a_wide_row_may_repeat_at_its_bound_with_any_signs) {
+    enum { CHANNELS = 6 };
+    const double signs[CHANNELS] = {1, 1, -1, -1, -1, 1};
+    const int64_t repeats = effort(1 << 22, 1 << 10);
+    const binned *b = random_binned((binned_shape){1, 17, 1, 8, 0, 0, 0});
+    tensor *rows = compact_tensor(IN_CONTEXT, ROWBIN_INT32, SHAPE(repeats));
+    memset(element(rows, 0), 0, repeats * sizeof(int32_t));
+    tensor *values = compact_tensor(IN_CONTEXT, ROWBIN_FLOAT32, SHAPE(1, CHANNELS));
+    const rowbin_histogram_args args = {.values = filled(values, signs), .rows = sent(rows)};
+    const tensor *sums = histogram_of(b->bins, args, ROWBIN_FLOAT64, SHAPE(1, b->slots, CHANNELS));
+    for (int64_t i = b->feature_offsets[0] * CHANNELS; i < sums->count; i++) {
+        CHECK(get(sums, i) == signs[i % CHANNELS] * (double)repeats, "Element %" PRId64 " is %a", i,
+              get(sums, i));
+    }
+}
+
 Test(histogram, children_add_up_to_their_parent_and_shards_to_the_whole) {
     for (int layout = 8; layout <= 9; layout++) {
         const binned *b = random_binned(random_shape(layout));
