@@ -78,22 +78,6 @@ RB_INLINE void count_rows(const rb_search *s, sides *restrict listed) {
     }
 }
 
-// Nothing shrinks or clips a value.
-RB_INLINE bool is_free(const rb_search *s) {
-    const rb_criterion *criterion = &s->splitter->criterion;
-    return criterion->lambda_l1 == 0 && criterion->max_delta_step == 0 && s->kind.monotone == 0 &&
-           s->bounds.low == -INFINITY && s->bounds.high == INFINITY;
-}
-
-// What rb_split_gain then comes to, if the sides meet the limits.
-RB_INLINE double free_gain(const rb_search *s) {
-    const double l2 = s->splitter->criterion.lambda_l2, *side = s->collected;
-    const double weight = side[1] + l2;
-    const double rest = s->totals[0] - side[0], rest_weight = s->totals[1] - side[1] + l2;
-    return rb_score_of(side[0], weight, -side[0] / weight) +
-           rb_score_of(rest, rest_weight, -rest / rest_weight) - s->score;
-}
-
 // A gain that beats the best so far is positive, and so ordered as its bits are.
 RB_INLINE void weigh_sides(const rb_search *s, bool are_free, int walk, const sides *listed,
                            rb_offer *best) {
@@ -103,7 +87,7 @@ RB_INLINE void weigh_sides(const rb_search *s, bool are_free, int walk, const si
         for (int c = 0; c < 2; c++) {
             s->collected[c] = as_real(listed->quanta[c][1 + i]) * s->bins.quanta[c];
         }
-        const double gain = are_free ? free_gain(s) : rb_split_gain(s, walk, s->collected);
+        const double gain = are_free ? rb_free_gain(s) : rb_split_gain(s, walk, s->collected);
         const bool is_better = rb_meets_limits(s, as_real(listed->rows[1 + i])) & (gain > bar);
         gains[i] = (int64_t)rb_double_bits(is_better ? gain : 0);
         top = rb_max(top, gains[i]);
@@ -122,7 +106,7 @@ RB_INLINE void walk_sides(const rb_search *s, int walk, rb_offer *best) {
     for (int32_t step = 0, end = rb_step_count(s, walk); step < end; step += MOST_STEPS) {
         list_sides(s, walk, step, (int32_t)rb_min(end, step + MOST_STEPS), &listed);
         count_rows(s, &listed);
-        if (is_free(s)) {
+        if (rb_is_free(s)) {
             weigh_sides(s, true, walk, &listed, best);
         } else {
             weigh_sides(s, false, walk, &listed, best);

@@ -16,7 +16,7 @@ constexpr int STEPS_AT_ONCE = 4;
 
 // A member holds a few steps of a plain walk in registers, so their loads go out together and no
 // bin is read twice.
-__device__ inline void walk_plainly(const rb_search &s, int walk, rb_offer &best) {
+template <bool IS_FREE> __device__ void walk_plainly(const rb_search &s, int walk, rb_offer &best) {
     __builtin_assume(walk == RB_DOWN || walk == RB_UP);
     const int32_t steps = rb_step_count(&s, walk);
     const unsigned lanes = rb_team_lanes(s.team);
@@ -45,7 +45,9 @@ __device__ inline void walk_plainly(const rb_search &s, int walk, rb_offer &best
             s.collected[1] = so_far[1] += bins[i][1];
             so_far[2] += bins[i][2];
             if (((bins[i][0] != 0) | (bins[i][1] != 0)) & rb_meets_limits(&s, so_far[2])) {
-                rb_weigh(&s, walk, first + i + 1, &best);
+                const double gain =
+                    IS_FREE ? rb_free_gain(&s) : rb_split_gain(&s, walk, s.collected);
+                rb_consider(&best, gain, walk, first + i + 1);
             }
         }
 #pragma unroll
@@ -55,14 +57,16 @@ __device__ inline void walk_plainly(const rb_search &s, int walk, rb_offer &best
     }
 }
 
-// For a search that rb_is_plain.
-__device__ inline rb_offer search_plainly(const rb_search &search) {
+// For a search that rb_is_plain. A copy of the totals can stay in registers.
+__device__ inline rb_offer search_plainly(rb_search search) {
     double side[2];
+    const double totals[] = {search.totals[0], search.totals[1]};
+    search.totals = totals;
     const rb_search s = rb_as_plain(search, side);
     rb_offer best = rb_least_offer(&s);
 #pragma unroll 1
     for (int walk = RB_DOWN; walk <= rb_last_walk(&s); walk++) {
-        walk_plainly(s, walk, best);
+        rb_is_free(&s) ? walk_plainly<true>(s, walk, best) : walk_plainly<false>(s, walk, best);
     }
     return rb_offer_of_team(s.team, best);
 }

@@ -368,6 +368,22 @@ RB_INLINE rb_search rb_as_plain(rb_search s, double side[2]) {
     return s;
 }
 
+// Nothing shrinks or clips a value, and the sums are quanta, which cannot overflow one.
+RB_INLINE bool rb_is_free(const rb_search *s) {
+    const rb_criterion *criterion = &s->splitter->criterion;
+    return s->bins.quanta && criterion->lambda_l1 == 0 && criterion->max_delta_step == 0 &&
+           s->kind.monotone == 0 && s->bounds.low == -INFINITY && s->bounds.high == INFINITY;
+}
+
+// What rb_split_gain then comes to for one output, if the sides meet the limits.
+RB_INLINE double rb_free_gain(const rb_search *s) {
+    const double l2 = s->splitter->criterion.lambda_l2, *side = s->collected;
+    const double weight = side[1] + l2;
+    const double rest = s->totals[0] - side[0], rest_weight = s->totals[1] - side[1] + l2;
+    return rb_score_of(side[0], weight, -side[0] / weight) +
+           rb_score_of(rest, rest_weight, -rest / rest_weight) - s->score;
+}
+
 // Of two features' offers, the lower feature wins a tie.
 typedef struct rb_bid {
     double gain;
