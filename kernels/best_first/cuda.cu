@@ -72,9 +72,12 @@ __global__ void order_runs(const __grid_constant__ rb_segment_sort sort) {
         const int64_t *keys = sort.sides[side ^ 1].keys + first, key = keys[own];
         int before = 0;
 #pragma unroll 8
-        for (int i = 0; i < count; i++) {
-            const int64_t other = keys[i];
-            before += i < own ? other >= key : other > key;
+        for (int i = 0; i < own; i++) {
+            before += keys[i] >= key;
+        }
+#pragma unroll 8
+        for (int i = count - 1; i > own; i--) {
+            before += keys[i] > key;
         }
         sort.sides[side].keys[first + before] = key;
         sort.sides[side].rows[first + before] = static_cast<int32_t>(row);
