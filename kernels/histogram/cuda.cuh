@@ -7,7 +7,7 @@
 #include "kernels/histogram/histogram.h"
 
 constexpr int ADDING_THREADS = 1024, ADDING_WARPS = ADDING_THREADS / WARP;
-constexpr int PASS_CHANNELS = 2, MOST_PASS_WORDS = PASS_CHANNELS + 2;
+constexpr int PASS_CHANNELS = 2, MOST_PASS_SUMS = PASS_CHANNELS + 1;
 
 // A table is emptied this often, before its words can lose a sum.
 constexpr int MOST_RUN_ROWS = 1 << 16;
@@ -24,15 +24,14 @@ struct Pass {
     }
 };
 
-// Calls `add(pass, count)` for passes that cover the channels and the counts, in at most
-// `most_words` a bin. `count` passes like that one follow each other, and no more than
-// `most_together`.
+// Calls `add(pass, count)` for passes of at most `most_sums` that cover the channels and the
+// counts. `count` passes like that one follow each other, and no more than `most_together`.
 template <class Add>
-rowbin_status for_each_pass(const rb_histogram &h, int most_words, int most_together, Add add) {
+rowbin_status for_each_pass(const rb_histogram &h, int most_sums, int most_together, Add add) {
     for (int first = 0; first < h.width;) {
         const int left = h.channels - first;
-        const int channels = min(min(left, most_words - 1), PASS_CHANNELS);
-        const bool counts = channels == left && h.width > h.channels && channels + 1 < most_words;
+        const int channels = min(min(left, most_sums), PASS_CHANNELS);
+        const bool counts = channels == left && h.width > h.channels && channels < most_sums;
         const int count = counts ? 1 : min(left / channels, most_together);
         const Pass pass = {first, channels, counts};
         RB_TRY(add(pass, count));
@@ -49,13 +48,13 @@ __device__ inline rb_range share_of(rb_row_list list, int64_t share, int64_t sha
             rb_share_start(&list, share + 1, shares, node_cost)};
 }
 
-// Each share takes `per_share` blocks, and is worth starting only for about a node's cost in rows.
+// Each share takes `per_share` blocks, and is worth starting only for about `least_rows`.
 inline int64_t count_blocks(const rb_call *call, const rb_histogram &h, int64_t per_share,
-                            int64_t node_cost, int64_t least_waves = 1) {
+                            int64_t least_rows, int64_t least_waves = 1) {
     int64_t multiprocessors = call->device->multiprocessors;
     int64_t waves = rb_min(rb_ceil_div(8 * per_share, multiprocessors), 8); // so few are left idle
     waves = rb_clamp(least_waves, waves, 1024);
-    int64_t worthwhile = rb_ceil_div(h.list.rows.length, node_cost) + h.list.nodes - 1;
+    int64_t worthwhile = rb_ceil_div(h.list.rows.length, least_rows) + h.list.nodes - 1;
     return rb_clamp(waves * multiprocessors, per_share, worthwhile * per_share);
 }
 

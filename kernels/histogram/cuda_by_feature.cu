@@ -50,12 +50,12 @@ template <class IdType, Spacing SPACING> struct Quad {
         }
     }
 
-    // In bytes from a plane's start: the cell of the i-th id's bin in a column. For 8-bit ids, one
-    // dot product does it all.
+    // In bytes from a plane's start: the cell of the i-th id's bin in a column. With 8-bit ids
+    // there are WARP columns, so a bin's size fits a byte and one dot product does it all.
     __device__ uint32_t cell_offset(int i, uint32_t column, int columns) const {
         constexpr uint32_t WORD = sizeof(uint32_t);
         const uint32_t pair = __byte_perm(words[0], words[ID_BYTES - 1], 0x10 + 0x22 * i);
-        return ID_BYTES == 1 ? __dp4a(words[0], WARP * WORD << 8 * i, column * WORD)
+        return ID_BYTES == 1 ? __dp4a(words[0], (WARP * WORD) << (8 * i), column * WORD)
                              : (pair * columns % PLANE + column) * WORD;
     }
 };
@@ -180,8 +180,9 @@ __device__ void empty_table(const rb_histogram &h, Pass pass, Tile tile, int64_t
         rb_sum *sums = rb_node_sums(&h, node) + slots.begin * h.width + pass.place(h, sum);
         for (int bin = first_bin; bin < bins; bin += ADDING_THREADS / 2 / tile.columns) {
             const uint32_t *cell = table + bin * tile.columns + column;
-            add_to_sum(sums + bin * h.width, unwrapped(cell[plane_of(sum)], sum,
-                                                       sum < pass.channels ? cell[CARRIES] : 0));
+            const uint32_t word = cell[plane_of(sum)];
+            add_to_sum(sums + bin * h.width,
+                       sum < pass.channels ? unwrapped(word, sum, cell[CARRIES]) : word);
         }
     }
 }
@@ -269,11 +270,11 @@ int table_bytes(int sums) { return table_words(sums) * sizeof(uint32_t); }
 
 rowbin_status add_dense(rb_call *call, const rb_histogram &h, int columns) {
     const int64_t tiles = rb_ceil_div(h.bins.features, columns);
-    int most_words = MOST_PASS_WORDS;
-    while (most_words > 2 && table_bytes(most_words - 1) > call->device->shared_bytes) {
-        most_words--;
+    int most_sums = MOST_PASS_SUMS;
+    while (most_sums > 1 && table_bytes(most_sums) > call->device->shared_bytes) {
+        most_sums--;
     }
-    return for_each_pass(h, most_words, h.channels, [&](Pass pass, int passes) {
+    return for_each_pass(h, most_sums, h.channels, [&](Pass pass, int passes) {
         const Grid grid = {count_blocks(call, h, tiles * passes, LEAST_SHARE), ADDING_THREADS,
                            static_cast<size_t>(table_bytes(pass.sums()))};
         auto add_with = [&](auto kernel) {

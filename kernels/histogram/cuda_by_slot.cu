@@ -308,7 +308,7 @@ rowbin_status rb_add_by_slot(rb_call *call, const rb_histogram &h) {
     const int room = call->device->shared_bytes;
     const int64_t reach = h.bins.value_bytes == 1 ? rb_min(h.bins.slots, 256) : h.bins.slots;
     const int64_t all_lines = rb_round_up(reach, WARP);
-    return for_each_pass(h, MOST_PASS_WORDS, 1, [&](Pass pass, int count) {
+    return for_each_pass(h, MOST_PASS_SUMS, 1, [&](Pass pass, int count) {
         bool is_cache = (all_lines + WARP) * Table<false>::line_bytes(pass) > room;
         size_t line_bytes =
             is_cache ? Table<true>::line_bytes(pass) : Table<false>::line_bytes(pass);

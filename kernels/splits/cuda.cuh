@@ -66,7 +66,11 @@ __device__ inline rb_offer search_plainly(rb_search search) {
     rb_offer best = rb_least_offer(&s);
 #pragma unroll 1
     for (int walk = RB_DOWN; walk <= rb_last_walk(&s); walk++) {
-        rb_is_free(&s) ? walk_plainly<true>(s, walk, best) : walk_plainly<false>(s, walk, best);
+        if (rb_is_free(&s)) {
+            walk_plainly<true>(s, walk, best);
+        } else {
+            walk_plainly<false>(s, walk, best);
+        }
     }
     return rb_offer_of_team(s.team, best);
 }
