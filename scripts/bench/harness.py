@@ -131,6 +131,24 @@ def _process_status(name: str) -> int:
 
 
 @contextmanager
+def gpu_cache_restored() -> Iterator[None]:
+    """Gives back the part of the L2 cache that the work has reserved for the whole process."""
+    cuda = importlib.import_module("cuda.bindings.runtime")  # which comes with torch
+    limit = cuda.cudaLimit.cudaLimitPersistingL2CacheSize
+    status, reserved = cuda.cudaDeviceGetLimit(limit)
+    try:
+        yield
+    finally:
+        statuses = (
+            status,
+            *cuda.cudaCtxResetPersistingL2Cache(),
+            *cuda.cudaDeviceSetLimit(limit, reserved),
+        )
+        if set(statuses) != {cuda.cudaError_t.cudaSuccess}:
+            raise RuntimeError(f"cannot restore the GPU's cache: {statuses}")
+
+
+@contextmanager
 def peer_may_fail(row: Row, peer: str) -> Iterator[None]:
     """A peer that cannot do a piece of work becomes a note, and the run goes on."""
     try:
