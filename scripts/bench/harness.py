@@ -108,6 +108,24 @@ class Bench:
             torch.cuda.empty_cache()
         return self.memory_in_use()
 
+    @contextmanager
+    def cache_restored(self) -> Iterator[None]:
+        """Gives back any of the GPU's L2 cache that the work keeps reserved, as falcata does."""
+        if not self.on_gpu:
+            yield
+            return
+        cuda = importlib.import_module("cuda.bindings.runtime")  # which comes with torch
+        limit = cuda.cudaLimit.cudaLimitPersistingL2CacheSize
+        _, reserved = cuda.cudaDeviceGetLimit(limit)  # None on a GPU that cannot reserve any
+        try:
+            yield
+        finally:
+            if cuda.cudaDeviceGetLimit(limit)[1] != reserved:
+                reset = cuda.cudaCtxResetPersistingL2Cache()
+                statuses = {*reset, *cuda.cudaDeviceSetLimit(limit, reserved)}
+                if statuses != {cuda.cudaError_t.cudaSuccess}:
+                    raise RuntimeError(f"cannot restore the GPU's cache: {statuses}")
+
     def peak_memory(self, work: Work) -> Figure:
         """How far memory rises during a call: exact on the host, polled on a GPU."""
         before = self.settle_memory()
@@ -128,24 +146,6 @@ class Bench:
 def _process_status(name: str) -> int:
     kibibytes = re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())
     return 1024 * int(kibibytes[0])
-
-
-@contextmanager
-def gpu_cache_restored() -> Iterator[None]:
-    """Gives back the part of the L2 cache that the work has reserved for the whole process."""
-    cuda = importlib.import_module("cuda.bindings.runtime")  # which comes with torch
-    limit = cuda.cudaLimit.cudaLimitPersistingL2CacheSize
-    status, reserved = cuda.cudaDeviceGetLimit(limit)
-    try:
-        yield
-    finally:
-        statuses = (
-            status,
-            *cuda.cudaCtxResetPersistingL2Cache(),
-            *cuda.cudaDeviceSetLimit(limit, reserved),
-        )
-        if set(statuses) != {cuda.cudaError_t.cudaSuccess}:
-            raise RuntimeError(f"cannot restore the GPU's cache: {statuses}")
 
 
 @contextmanager

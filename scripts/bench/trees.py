@@ -6,7 +6,6 @@ import importlib
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ import torch
 
 from .bins import workloads
 from .boosters import Bonsai, Booster, LightGBM, Rowbin, XGBoost
-from .harness import Bench, check, gpu_cache_restored, peer_may_fail
+from .harness import Bench, check, peer_may_fail
 from .results import ALL_FEATURES, ROWBIN, Figure, Row, Target, at_most, faster
 from .tasks import Settings, Task, classification, ranking
 from .workloads import ON_GPU, Workload
@@ -48,9 +47,7 @@ class Contest:
     def with_each_peer(self, row: Row, measure: Callable[[str, Booster], None]) -> None:
         for peer in self.peers:
             for name in (FIXEDPOINT, STOCHASTIC) if peer == "falcata" else (peer,):
-                # falcata reserves up to two thirds of the cache, and keeps them after it has ended.
-                reserves = peer == "falcata" and self.bench.on_gpu
-                with gpu_cache_restored() if reserves else nullcontext(), peer_may_fail(row, name):
+                with self.bench.cache_restored(), peer_may_fail(row, name):
                     if peer not in self.binned:
                         self.binned[peer] = PEERS[peer](self.bench, self.task)
                     booster = self.binned[peer]
