@@ -124,9 +124,9 @@ typedef struct rb_pick {
     int32_t row, place;
 } rb_pick;
 
-// For a column that is neither coded nor text.
+// For a column that is neither coded nor text. `to` is the sample's column from `first_place` on.
 void rb_pick_numbers(const rb_arrow_column *column, const rb_pick *picks, int64_t count,
-                     bool is_wide, void *to);
+                     bool is_wide, void *to, int64_t first_place);
 
 // Whether any of the first `rows` is neither null nor NaN.
 bool rb_has_values(const rb_arrow_column *column, int64_t rows);

@@ -126,7 +126,7 @@ static void read_columns(void *job, int64_t begin, int64_t end, int worker) {
     for (int64_t f = begin; f < end && failure->feature < 0; f++) {
         if (!survey->features[f].is_counted) {
             rb_pick_numbers(&survey->columns[f], survey->picks, survey->pick_count,
-                            survey->sample.is_wide, rb_sample_column(&survey->sample, f));
+                            survey->sample.is_wide, rb_sample_column(&survey->sample, f), 0);
         } else if (count_stretch(survey, f, &failure->error) != ROWBIN_OK) {
             failure->feature = f;
         }
@@ -186,7 +186,11 @@ static rowbin_status read_batch(rb_call *call, survey *survey) {
             (rb_range){row, has_census ? rb_min(row + CENSUS_ROWS, batches->rows) : batches->rows};
         RB_TRY(rb_pick_rows(call, &survey->sample, batches->first_row, is_wide, &survey->rows,
                             survey->picks, &survey->pick_count));
-        RB_TRY(read_stretch(call, survey, has_census));
+        const bool is_whole_sample =
+            batches->rows == batches->total_rows && survey->pick_count == survey->sample.size;
+        RB_TRY(is_whole_sample && !has_census && rb_goes_up_whole(call, &survey->sample)
+                   ? rb_upload_picks(call, &survey->sample, survey->columns, survey->picks)
+                   : read_stretch(call, survey, has_census));
     }
     return ROWBIN_OK;
 }
@@ -268,7 +272,9 @@ static rowbin_status fit_columns(rb_call *call, survey *survey, const rowbin_col
         RB_TRY(survey->features ? ROWBIN_OK : begin_survey(call, survey));
         const struct rb_held *mark = call->held;
         RB_TRY(read_batch(call, survey));
-        rb_call_release_to(call, mark);
+        if (!survey->sample.uploaded) { // which the fit needs
+            rb_call_release_to(call, mark);
+        }
     }
     RB_TRY(survey->batches->status);
     RB_REQUIRE(call->error, survey->sample.count > 0,

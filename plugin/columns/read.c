@@ -158,14 +158,14 @@ static void convert(const rb_values *values, int64_t first, int64_t count, bool 
     }
 }
 
-// Sampled rows lie in a cache line each, which is asked for so many rows before it is read, and not
-// kept.
+// Sampled rows lie in a cache line each, which is asked for so many rows before it is read. It goes
+// to the second level, which can wait for more lines at once than the first.
 enum { ROWS_AHEAD = 96 };
 
 RB_INLINE void prefetch_row(const rb_arrow_column *column, int64_t row) {
     const rb_values *values = column->is_coded ? &column->codes : &column->values;
     if (values->storage >= RB_PLAIN) {
-        __builtin_prefetch(values->data + (values->first + row) * values->bytes, 0, 0);
+        __builtin_prefetch(values->data + (values->first + row) * values->bytes, 0, 2);
     }
 }
 
@@ -201,7 +201,7 @@ int64_t rb_read_numbers(const rb_arrow_column *column, int64_t first, int64_t st
 }
 
 RB_INLINE void pick_as(const rb_arrow_column column, rb_dtype dtype, const rb_pick *picks,
-                       int64_t count, bool is_wide, void *to) {
+                       int64_t count, bool is_wide, void *to, int64_t first_place) {
     for (int64_t i = 0; i < count; i++) {
         const rb_pick *pick = &picks[i];
         const rb_values *values = &column.values;
@@ -211,16 +211,16 @@ RB_INLINE void pick_as(const rb_arrow_column column, rb_dtype dtype, const rb_pi
                                  : rb_number_at(values, pick->row).value;
         const bool is_valid =
             rb_bit_at(column.valid_rows, pick->row) && rb_bit_at(values->valid, pick->row);
-        rb_put_real(to, is_wide, pick->place, is_valid ? value : NAN);
+        rb_put_real(to, is_wide, pick->place - first_place, is_valid ? value : NAN);
     }
 }
 
 void rb_pick_numbers(const rb_arrow_column *column, const rb_pick *picks, int64_t count,
-                     bool is_wide, void *to) {
+                     bool is_wide, void *to, int64_t first_place) {
     switch (column->values.dtype) {
-    case RB_FLOAT64: pick_as(*column, RB_FLOAT64, picks, count, is_wide, to); break;
-    case RB_FLOAT32: pick_as(*column, RB_FLOAT32, picks, count, is_wide, to); break;
-    default: pick_as(*column, column->values.dtype, picks, count, is_wide, to); break;
+    case RB_FLOAT64: pick_as(*column, RB_FLOAT64, picks, count, is_wide, to, first_place); break;
+    case RB_FLOAT32: pick_as(*column, RB_FLOAT32, picks, count, is_wide, to, first_place); break;
+    default: pick_as(*column, column->values.dtype, picks, count, is_wide, to, first_place); break;
     }
 }
 

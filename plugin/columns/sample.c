@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/device/device.h"
 #include "plugin/binner/options.h"
 #include "plugin/buffer.h"
 #include "plugin/columns/column.h"
@@ -24,8 +25,8 @@ static rowbin_status make_room(rb_call *call, rb_row_sample *sample, int64_t cou
     rb_row_sample next = *sample;
     next.is_wide = is_wide;
     next.capacity = sample->total_rows ? sample->size : rb_min(4 * count, sample->size);
-    RB_TRY(rb_host_allocate(next.capacity * next.features * (is_wide ? 8 : 4), &next.data,
-                            call->error));
+    RB_TRY(rb_host_allocate(next.capacity * next.features * rb_sample_value_bytes(&next),
+                            &next.data, call->error));
     const rb_dtype dtype = sample->is_wide ? RB_FLOAT64 : RB_FLOAT32;
     for (int64_t f = 0; sample->count > 0 && f < next.features && !rb_is_stopped(&call->watch);
          f++) {
@@ -70,17 +71,51 @@ rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_r
     return ROWBIN_OK;
 }
 
+static int64_t bytes_of(const rb_row_sample *sample) {
+    return sample->count * sample->features * rb_sample_value_bytes(sample);
+}
+
+bool rb_goes_up_whole(const rb_call *call, const rb_row_sample *sample) {
+    return rb_uploads(call->device) && bytes_of(sample) <= call->device->piece_bytes;
+}
+
+typedef struct picking {
+    const rb_row_sample *sample;
+    const rb_arrow_column *columns;
+    const rb_pick *picks;
+} picking;
+
+static void pick_piece(void *job, void *piece, size_t offset, size_t piece_bytes) {
+    const picking *picking = job;
+    const int64_t rows = picking->sample->count, bytes = rb_sample_value_bytes(picking->sample);
+    const int64_t begin = (int64_t)offset / bytes, end = begin + (int64_t)piece_bytes / bytes;
+    for (int64_t at = begin, run; at < end; at += run) {
+        const int64_t place = at % rows;
+        run = rb_min(rows - place, end - at);
+        rb_pick_numbers(&picking->columns[at / rows], picking->picks + place, run,
+                        picking->sample->is_wide, (char *)piece + (at - begin) * bytes, place);
+    }
+}
+
+rowbin_status rb_upload_picks(rb_call *call, rb_row_sample *sample, const rb_arrow_column *columns,
+                              const rb_pick *picks) {
+    free(sample->data);
+    sample->data = NULL;
+    RB_TRY(rb_scratch(call, bytes_of(sample), &sample->uploaded));
+    return rb_upload(call, sample->uploaded, bytes_of(sample), pick_piece,
+                     &(picking){sample, columns, picks});
+}
+
 // A sample that is one piece goes up at once, so that the fit can use its host memory again.
 rowbin_status rb_finish_row_sample(rb_call *call, rb_row_sample *sample, rb_matrix *matrix) {
-    *matrix = (rb_matrix){sample->data,
+    *matrix = (rb_matrix){sample->uploaded ? sample->uploaded : sample->data,
                           sample->is_wide ? RB_FLOAT64 : RB_FLOAT32,
-                          rb_uploads(call->device),
+                          rb_uploads(call->device) && !sample->uploaded,
                           sample->count,
                           sample->features,
                           1,
                           sample->capacity};
-    const int64_t bytes = matrix->rows * matrix->columns * rb_dtype_bytes(matrix->dtype);
-    if (!matrix->needs_upload || bytes > call->device->piece_bytes) {
+    if (sample->uploaded || !rb_goes_up_whole(call, sample)) {
         return ROWBIN_OK;
     }
     rb_pieces pieces = rb_pieces_of_matrix(*matrix);

@@ -1,4 +1,4 @@
-// The rows that a fit keeps of batches that go by, as a column-major matrix in host memory.
+// The rows that a fit keeps of batches that go by, as a column-major matrix.
 #pragma once
 
 #include "kernels/arrays/matrix.h"
@@ -14,6 +14,7 @@ typedef struct rb_row_sample {
     int64_t size; // once it is full
     int32_t *drawn;
     void *data;
+    void *uploaded; // scratch that has the rows instead of `data`, or NULL
     bool is_wide;
     int64_t count, capacity;
 } rb_row_sample;
@@ -27,9 +28,21 @@ enum { RB_MOST_PICKS = 1 << 18 };
 rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_row,
                            bool needs_float64, rb_range *rows, rb_pick *picks, int64_t *count);
 
+// Whether the sample is one piece for a device that cannot read the host's memory.
+bool rb_goes_up_whole(const rb_call *call, const rb_row_sample *sample);
+
+// For such a sample, if `picks` are all of it, in order, and the columns are neither coded nor
+// text. The values never lie in `data`, and the bus takes some while others are picked.
+rowbin_status rb_upload_picks(rb_call *call, rb_row_sample *sample, const rb_arrow_column *columns,
+                              const rb_pick *picks);
+
 // The sample as a matrix to fit on. Its columns may be gone from the host afterwards.
 rowbin_status rb_finish_row_sample(rb_call *call, rb_row_sample *sample, rb_matrix *matrix);
 
+static inline int rb_sample_value_bytes(const rb_row_sample *sample) {
+    return sample->is_wide ? sizeof(double) : sizeof(float);
+}
+
 static inline void *rb_sample_column(const rb_row_sample *sample, int64_t f) {
-    return (char *)sample->data + f * sample->capacity * (sample->is_wide ? 8 : 4);
+    return (char *)sample->data + f * sample->capacity * rb_sample_value_bytes(sample);
 }

@@ -274,6 +274,7 @@ Test(columns, a_stream_gives_what_the_matrix_gives) {
         slicer slices = slices_of(&table->batch, rows / 11);
         check_same_edges(fit_columns(AS_STREAM(slices, rows), options), binner);
         CHECK(slices.lent == 0 && slices.most_lent == 2, "one batch and the schema");
+        check_same_edges(fit_columns(AS_BATCH(&table->batch), options), binner);
 
         rowbin_bins *wanted = NULL, *got = NULL;
         slices = slices_of(&table->batch, rows / 11);

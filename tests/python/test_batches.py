@@ -199,6 +199,16 @@ def test_a_table_gives_the_bins_of_its_matrix(device):
             )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("sample_rows", [70_001, 2**18, 2**18 + 1])
+def test_so_does_a_large_sample_of_one_batch(dtype, sample_rows, device):
+    x = features(300_000).astype(dtype)
+    table = pa.table({f"f{f}": pa.array(x[:, f], from_pandas=True) for f in range(6)})
+    wanted = rowbin.Binner.fit(x, sample_rows=sample_rows)
+    binner = rowbin.Binner.fit(table, sample_rows=sample_rows, device=device)
+    assert_same(binner.state()["binner_edges"], wanted.state()["binner_edges"])
+
+
 KINDS = {"numpy": np.asarray, "scipy": scipy.sparse.csr_array, "pandas": pd.DataFrame}
 
 
