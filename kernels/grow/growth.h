@@ -48,6 +48,7 @@ typedef struct rb_progress {
     int32_t free_tables, used_tables, next_victim;
     int32_t unmasked;   // features
     bool goes_by_level; // each round so far has opened every bud that was in reach
+    double bar;         // the least key that is in reach
 } rb_progress;
 
 typedef struct rb_table_use {

@@ -16,25 +16,32 @@ RB_INLINE int32_t rb_count_keys(const rb_growth *g, int32_t first, int32_t end, 
 }
 
 // Best-first order comes to a split only after every one with a higher key. So a key is out of
-// reach if it is below a bar that a whole tree's worth of others meet. Keys are positive, and so
-// ordered as their bits are, of which the upper ones give a bar that is near enough.
-RB_INLINE double rb_find_bar(const rb_growth *g, int32_t buds) {
-    uint64_t bar = 0;
-    for (int bit = 62; bit >= 38 && buds > g->room.nodes; bit--) {
-        const uint64_t higher = bar | (uint64_t)1 << bit;
-        bar =
-            rb_count_keys(g, 0, buds, rb_double_from_bits(higher)) >= g->room.nodes ? higher : bar;
+// reach if it is below a bar that a whole tree's worth of others meet. The bar lies between the
+// last and the root's key. Keys are positive, and so ordered as their bits are, which are bisected
+// until they are near enough.
+RB_INLINE double rb_raise_bar(const rb_growth *g, const rb_progress *p) {
+    const uint64_t near_enough = (uint64_t)1 << 38;
+    uint64_t low = rb_double_bits(p->bar), high = rb_double_bits(g->keys[0]) + 1;
+    for (int32_t count = p->buds; count > g->room.nodes && high - low > near_enough;) {
+        const uint64_t middle = low + (high - low) / 2;
+        const int32_t meeting = rb_count_keys(g, 0, p->buds, rb_double_from_bits(middle));
+        if (meeting >= g->room.nodes) {
+            low = middle;
+            count = meeting;
+        } else {
+            high = middle;
+        }
     }
-    return rb_double_from_bits(bar);
+    return rb_double_from_bits(low);
 }
 
 // Lists the new buds that are in reach, and frees the tables of the others.
-RB_INLINE void rb_sift_buds(const rb_growth *g, rb_progress *p, double bar) {
+RB_INLINE void rb_sift_buds(const rb_growth *g, rb_progress *p) {
     const int32_t first_new = rb_first_new_bud(p);
     p->openings = 0;
     for (int32_t first = first_new; first < p->buds; first += rb_block_size()) {
         const int32_t bud = first + rb_block_thread();
-        const bool is_opened = bud < p->buds && g->keys[bud] >= bar;
+        const bool is_opened = bud < p->buds && g->keys[bud] >= p->bar;
         const int32_t freed = bud < p->buds && !is_opened ? g->buds[bud].table : -1;
         const int32_t opening = rb_block_claim(&p->openings, is_opened);
         const int32_t place = rb_block_claim(&p->free_tables, freed >= 0);
@@ -74,14 +81,14 @@ RB_INLINE bool rb_choose_level(const rb_growth *g) {
     if (!p.goes_by_level) {
         return false;
     }
-    const double bar = rb_find_bar(g, p.buds);
-    const int32_t count = rb_count_keys(g, rb_first_new_bud(&p), p.buds, bar);
+    p.bar = rb_raise_bar(g, &p);
+    const int32_t count = rb_count_keys(g, rb_first_new_bud(&p), p.buds, p.bar);
     const bool needs_tables = rb_may_have_grandchildren(g, &p, p.round);
     if (count > rb_most_openings(g, &p) || (needs_tables && 2 * count > g->room.tables)) {
         return false;
     }
     p.round++;
-    rb_sift_buds(g, &p, bar);
+    rb_sift_buds(g, &p);
     rb_equip_level(g, &p, needs_tables);
     if (rb_block_thread() == 0) {
         *g->progress = p;
