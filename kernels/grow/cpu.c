@@ -4,23 +4,6 @@
 #include "kernels/grow/harvest.h"
 #include "kernels/grow/level.h"
 
-rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
-    rb_plant(g);
-    return ROWBIN_OK;
-}
-
-rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
-    if (!rb_choose_level(g)) {
-        rb_choose(g, g->heap, g->guesses);
-    }
-    return ROWBIN_OK;
-}
-
-rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
-    rb_bear_all_children(g, builds);
-    return ROWBIN_OK;
-}
-
 RB_INLINE void clear_block(const rb_growth *g, const rb_opening *opening,
                            const rb_feature_block *block, int worker) {
     for (int i = 0; i < block->count;) {
@@ -36,9 +19,26 @@ void rb_clear_features(void *g, int64_t begin, int64_t end, int worker) {
     rb_for_each_block(g, (rb_range){begin, end}, worker, clear_block);
 }
 
-rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings) {
-    return rb_parallel(call, g->progress->openings * g->splitter.features,
+static rowbin_status clear_builds(rb_call *call, const rb_growth *g) {
+    return rb_parallel(call, g->is_staged ? 0 : g->progress->openings * g->splitter.features,
                        32 * rb_features_per_task(&g->splitter), rb_clear_features, (void *)g);
+}
+
+rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
+    rb_plant(g);
+    return clear_builds(call, g);
+}
+
+rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
+    if (!rb_choose_level(g)) {
+        rb_choose(g, g->heap, g->guesses);
+    }
+    return ROWBIN_OK;
+}
+
+rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
+    rb_bear_all_children(g, builds);
+    return builds > 0 ? clear_builds(call, g) : ROWBIN_OK;
 }
 
 static rb_bid best_bid(const rb_growth *g, int32_t child) {

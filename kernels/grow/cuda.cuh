@@ -47,10 +47,36 @@ template <class Use> rowbin_status with_bud_type(const rb_growth *g, Use use) {
 constexpr int AT_ONCE = 4; // loads that a thread has under way
 
 // No more blocks than run at once, since each ends by adding up what it has counted.
-inline Grid grid_of_counters(const rb_call *call, int64_t items, int threads) {
-    return {rb_clamp(rb_ceil_div(items, threads * AT_ONCE), 1,
-                     call->device->multiprocessors * (2048 / threads)),
-            threads};
+inline rowbin_status launch_counters(rb_call *call, void (*kernel)(rb_growth), int64_t items,
+                                     int threads, const rb_growth *g) {
+    int resident;
+    RB_CUDA(call, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, threads, 0));
+    const int64_t blocks = rb_clamp(rb_ceil_div(items, threads * AT_ONCE), 1,
+                                    call->device->multiprocessors * resident);
+    return launch(call, kernel, early({blocks, threads}), *g);
+}
+
+// A team takes each feature of each opening. The blocks before `first_block` take none.
+template <class Visit>
+__device__ void for_each_feature(const rb_growth &g, rb_team team, int first_block, Visit visit) {
+    const uint32_t features = g.splitter.features, openings = g.progress->openings;
+    const uint32_t first = ((blockIdx.x - first_block) * blockDim.x + threadIdx.x) / team.size;
+    const uint32_t teams = (gridDim.x - first_block) * blockDim.x / team.size;
+    for (uint32_t i = first / features, feature = first % features; i < openings;) {
+        visit(g.openings[i], feature);
+        feature += teams;
+        i += feature / features;
+        feature %= features;
+    }
+}
+
+// As many members as leaves each about `share` of a feature's bins.
+inline rb_team team_for(const rb_growth *g, int share) {
+    rb_team team = rb_alone();
+    while (team.size < WARP && share * team.size * g->splitter.features < g->splitter.slots) {
+        team.size *= 2;
+    }
+    return team;
 }
 
 // After the builds are known.

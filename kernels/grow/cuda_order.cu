@@ -1,4 +1,5 @@
 // The steps that visit buds. One block takes each of them.
+#include "kernels/device/device.h"
 #include "kernels/device/warp.cuh"
 #include "kernels/grow/cuda.cuh"
 #include "kernels/grow/harvest.h"
@@ -50,9 +51,22 @@ __global__ void __launch_bounds__(THREADS) choose(const __grid_constant__ rb_gro
     }
 }
 
+// Not by rb_is_usable, which needs what the first block is still working out.
+__device__ void clear_builds(const rb_growth &g, rb_team team) {
+    for_each_feature(g, team, 1, [&](const rb_opening &opening, int64_t feature) {
+        if (g.usable[opening.bud * g.splitter.features + feature]) {
+            rb_clear_feature(&g, &opening, feature, team);
+        }
+    });
+}
+
+// The rest of the GPU would only wait for the first block, so the others clear the builds' tables.
 __global__ void __launch_bounds__(THREADS)
-    make_children(const __grid_constant__ rb_growth g, int64_t builds) {
+    make_children(const __grid_constant__ rb_growth g, int64_t builds, rb_team team) {
     await_turn();
+    if (blockIdx.x > 0) {
+        return clear_builds(g, team);
+    }
     rb_bear_all_children(&g, builds);
     const Routing routing(g);
     for (int32_t i = threadIdx.x; i < 2 * g.progress->openings; i += THREADS) {
@@ -201,6 +215,8 @@ __global__ void __launch_bounds__(THREADS)
 } // namespace
 
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g) {
+    const size_t table_bytes = g->splitter.slots * rb_width(g->channels) * sizeof(rb_sum);
+    RB_TRY(g->is_staged ? ROWBIN_OK : rb_set_bytes(call, g->tables, 0, table_bytes));
     return launch(call, plant, early({1, 1}), *g);
 }
 
@@ -216,7 +232,11 @@ rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g) {
 }
 
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds) {
-    RB_TRY(launch(call, make_children, early({1, THREADS}), *g, builds));
+    const rb_team team = team_for(g, 1);
+    const int64_t cleared = g->is_staged ? 0 : builds * g->splitter.features;
+    const int64_t one_wave = 2 * call->device->multiprocessors;
+    const int64_t blocks = rb_min(1 + rb_ceil_div(cleared * team.size, THREADS), one_wave);
+    RB_TRY(launch(call, make_children, early({blocks, THREADS}), *g, builds, team));
     return builds > 0 ? rb_list_build_rows(call, g) : ROWBIN_OK;
 }
 

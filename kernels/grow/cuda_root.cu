@@ -10,6 +10,7 @@ static_assert(THREADS >= ROWBIN_MAX_CHANNELS);
 
 __global__ void pack_gradients(const __grid_constant__ rb_growth g) {
     __shared__ uint32_t largest[THREADS]; // the bits of magnitudes, which order as those do
+    await_turn();
     for (int64_t feature = grid_thread(); feature < g.splitter.features; feature += grid_stride()) {
         rb_admit_feature(&g, feature);
     }
@@ -84,20 +85,21 @@ template <class Bud> __global__ void list_root(const __grid_constant__ rb_growth
     }
 }
 
-Grid grid_of_values(const rb_call *call, const rb_growth *g, int64_t rows) {
+rowbin_status launch_on_values(rb_call *call, void (*kernel)(rb_growth), int64_t rows,
+                               const rb_growth *g) {
     const int channels = g->histogram.channels;
-    return grid_of_counters(call, rows * channels, THREADS / channels * channels);
+    return launch_counters(call, kernel, rows * channels, THREADS / channels * channels, g);
 }
 
 } // namespace
 
 rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g) {
-    return launch(call, pack_gradients,
-                  grid_of_values(call, g, rb_max(g->gradients.rows, g->splitter.features)), *g);
+    return launch_on_values(call, pack_gradients, rb_max(g->gradients.rows, g->splitter.features),
+                            g);
 }
 
 rowbin_status rb_list_root(rb_call *call, const rb_growth *g) {
-    const Grid grid = early(grid_of_values(call, g, g->rows.length));
-    return with_bud_type(
-        g, [&](auto bud) { return launch(call, list_root<decltype(bud)>, grid, *g); });
+    return with_bud_type(g, [&](auto bud) {
+        return launch_on_values(call, list_root<decltype(bud)>, g->rows.length, g);
+    });
 }

@@ -165,9 +165,9 @@ size_t rb_routing_bytes(const rb_growth *g) { return Routing::bytes(*g); }
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings) {
     const bool byte_columns = g->columns && g->histogram.bins.value_bytes == 1 && !g->rows.data;
     return with_bud_type(g, [&](auto bud) {
-        return launch(
+        return launch_counters(
             call, byte_columns ? send_rows<decltype(bud), true> : send_rows<decltype(bud), false>,
-            early(grid_of_counters(call, g->rows.length, THREADS)), *g);
+            g->rows.length, THREADS, g);
     });
 }
 

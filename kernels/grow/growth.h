@@ -183,15 +183,15 @@ size_t rb_small_buds_workspace_bytes(const rb_device *device, const rb_growth *g
 rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g);
 // Fills the root's list, and adds its rows to `root`, which starts at zero.
 rowbin_status rb_list_root(rb_call *call, const rb_growth *g);
+// By its end the root's table is clear, unless builds are staged.
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g);
 
 // May open any number of buds that are not worth a round.
 rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace);
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g);
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings);
-// By its end the rows of each build are in its list.
+// By its end the rows of each build are in its list, and its table is likewise clear.
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds);
-rowbin_status rb_clear_builds(rb_call *call, const rb_growth *g, int64_t openings);
 // After rb_add_rows.
 rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings);
 

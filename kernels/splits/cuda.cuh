@@ -12,12 +12,10 @@ inline Grid grid_of_searchers(rb_searchers searchers, int64_t items, rb_team tea
             SEARCHING_THREADS};
 }
 
-constexpr int STEPS_AT_ONCE = 4;
-
 // A member holds a few steps of a plain walk in registers, so their loads go out together and no
 // bin is read twice.
-template <bool IS_FREE> __device__ void walk_plainly(const rb_search &s, int walk, rb_offer &best) {
-    __builtin_assume(walk == RB_DOWN || walk == RB_UP);
+template <int STEPS_AT_ONCE, bool IS_FREE>
+__device__ void walk_plainly(const rb_search &s, int walk, rb_offer &best) {
     const int32_t steps = rb_step_count(&s, walk);
     const unsigned lanes = rb_team_lanes(s.team);
     double so_far[3] = {}; // gradients, hessians and rows
@@ -26,7 +24,7 @@ template <bool IS_FREE> __device__ void walk_plainly(const rb_search &s, int wal
         double bins[STEPS_AT_ONCE][3], own[3] = {};
 #pragma unroll
         for (int i = 0; i < STEPS_AT_ONCE; i++) {
-            const int32_t bin = rb_walked_bin(&s, walk, min(first + i, steps - 1));
+            const int32_t bin = rb_bin_in_order(&s, walk, min(first + i, steps - 1));
             const double sums[] = {rb_bin_sum(s.bins, bin, 0), rb_bin_sum(s.bins, bin, 1),
                                    rb_rows_in_bin(&s, bin)};
 #pragma unroll
@@ -58,7 +56,7 @@ template <bool IS_FREE> __device__ void walk_plainly(const rb_search &s, int wal
 }
 
 // For a search that rb_is_plain. A copy of the totals can stay in registers.
-__device__ inline rb_offer search_plainly(rb_search search) {
+template <int STEPS_AT_ONCE = 3> __device__ rb_offer search_plainly(rb_search search) {
     double side[2];
     const double totals[] = {search.totals[0], search.totals[1]};
     search.totals = totals;
@@ -67,9 +65,9 @@ __device__ inline rb_offer search_plainly(rb_search search) {
 #pragma unroll 1
     for (int walk = RB_DOWN; walk <= rb_last_walk(&s); walk++) {
         if (rb_is_free(&s)) {
-            walk_plainly<true>(s, walk, best);
+            walk_plainly<STEPS_AT_ONCE, true>(s, walk, best);
         } else {
-            walk_plainly<false>(s, walk, best);
+            walk_plainly<STEPS_AT_ONCE, false>(s, walk, best);
         }
     }
     return rb_offer_of_team(s.team, best);

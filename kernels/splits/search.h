@@ -17,7 +17,7 @@ typedef struct rb_splitter {
     const rb_feature_kind *kinds;
     int64_t features, slots;
     bool has_categories;
-    int32_t left_bins_width;
+    int32_t most_bins, left_bins_width;
     int32_t most_ranked; // categories that a walk from one end can take
 } rb_splitter;
 
@@ -186,10 +186,13 @@ RB_INLINE bool rb_has_nan_choice(const rb_search *s) {
 }
 
 // The bin that a walk takes at a step, which counts from 0.
+RB_INLINE int32_t rb_bin_in_order(const rb_search *s, int walk, int32_t step) {
+    return walk == RB_DOWN ? s->bins.count - 1 - rb_has_nan_choice(s) - step : step;
+}
+
+// The same for any walk, also over ranked categories.
 RB_INLINE int32_t rb_walked_bin(const rb_search *s, int walk, int32_t step) {
-    return walk == RB_DOWN    ? s->bins.count - 1 - rb_has_nan_choice(s) - step
-           : walk >= RB_FRONT ? (int32_t)s->ranked[step].bin
-                              : step;
+    return walk >= RB_FRONT ? (int32_t)s->ranked[step].bin : rb_bin_in_order(s, walk, step);
 }
 
 RB_INLINE int rb_last_walk(const rb_search *s) { return rb_has_nan_choice(s) ? RB_UP : RB_DOWN; }

@@ -98,8 +98,7 @@ static rowbin_status search(rb_call *call, rb_grow_job *job, int64_t openings, i
     rb_histogram *h = &g->histogram;
     const int64_t sums = builds * h->bins.slots * h->width;
     h->list.nodes = builds;
-    RB_TRY(g->is_staged ? rb_set_bytes(call, h->sums, 0, sums * sizeof(rb_sum))
-                        : rb_clear_builds(call, g, openings));
+    RB_TRY(g->is_staged ? rb_set_bytes(call, h->sums, 0, sums * sizeof(rb_sum)) : ROWBIN_OK);
     RB_TRY(h->totals ? rb_set_bytes(call, h->totals, 0, builds * h->width * sizeof(rb_sum))
                      : ROWBIN_OK);
     RB_TRY(g->rows.length > 0 ? rb_add_rows(call, h, job->workspace) : ROWBIN_OK);

@@ -79,8 +79,9 @@ static rowbin_status list_kinds(const rowbin_binner_info *binner, rowbin_grower 
         kinds[f] = (rb_feature_kind){
             is_categorical, !is_categorical && binner->missing_bins[f] >= 0, (int16_t)monotone};
         draft->is_monotone |= monotone != 0;
+        const int32_t bins = binner->feature_offsets[f + 1] - binner->feature_offsets[f];
+        splitter->most_bins = (int32_t)rb_max(splitter->most_bins, bins);
         if (is_categorical) {
-            const int32_t bins = binner->feature_offsets[f + 1] - binner->feature_offsets[f];
             splitter->has_categories = true;
             splitter->left_bins_width = options->max_cat_threshold;
             splitter->most_ranked =

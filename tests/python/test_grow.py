@@ -39,6 +39,23 @@ def test_many_bins_categories_and_outputs(device, outputs, max_bin):
         assert_same_growth(case.grow(device, layout), expected)
 
 
+@pytest.mark.parametrize("max_bin", [255, 258, 1024, 1025])
+@pytest.mark.parametrize("options", [{}, {"lambda_l1": 1, "monotone_constraints": [0, 1, 0, 0]}])
+def test_many_bins_of_numbers_alone(device, max_bin, options):
+    random = np.random.default_rng(max_bin)
+    x = np.c_[random.normal(size=(4000, 3)), random.integers(0, 3, 4000)]
+    gradients = np.float32(random.normal(size=4000) + np.sin(3 * x[:, 0]) - x[:, 1] * x[:, 3])
+    x[::9, 0] = np.nan
+    binner = rowbin.Binner.fit(x, max_bin=max_bin, min_data_in_bin=1)
+    assert len(binner.edges(1)) == max_bin
+    case = Case(
+        x, max_bin, [], rowbin.Grower(binner, num_leaves=9, **options), {"gradients": gradients}
+    )
+    expected = case.expected()
+    for histogram_bytes in 1, None:
+        assert_same_growth(case.grow(device, "dense", histogram_bytes=histogram_bytes), expected)
+
+
 def test_the_cases_cover_every_option_and_kind_of_split():
     cases = [seeded(seed) for seed in SEEDS]
     defaults = rowbin.Grower(cases[0].grower.binner).options
