@@ -174,6 +174,7 @@ static rowbin_status read_batch(rb_call *call, survey *survey) {
     RB_REQUIRE(call->error, batches->schema->n_children == features,
                "a batch has %" PRId64 " columns, but the first has %" PRId64,
                batches->schema->n_children, features);
+    const struct rb_held *mark = call->held;
     RB_TRY(rb_order_columns(call, batches, &survey->by_name, features, &survey->columns));
     bool is_wide = false, has_census = false;
     for (int64_t f = 0; f < features; f++) {
@@ -188,10 +189,12 @@ static rowbin_status read_batch(rb_call *call, survey *survey) {
                             survey->picks, &survey->pick_count));
         const bool is_whole_sample =
             batches->rows == batches->total_rows && survey->pick_count == survey->sample.size;
-        RB_TRY(is_whole_sample && !has_census && rb_goes_up_whole(call, &survey->sample)
-                   ? rb_upload_picks(call, &survey->sample, survey->columns, survey->picks)
-                   : read_stretch(call, survey, has_census));
+        if (is_whole_sample && !has_census && rb_goes_up_whole(call, &survey->sample)) {
+            return rb_upload_picks(call, &survey->sample, survey->columns, survey->picks);
+        }
+        RB_TRY(read_stretch(call, survey, has_census));
     }
+    rb_call_release_to(call, mark);
     return ROWBIN_OK;
 }
 
@@ -270,11 +273,7 @@ static rowbin_status fit_columns(rb_call *call, survey *survey, const rowbin_col
     RB_TRY(rb_open_batches(call, columns, &survey->batches));
     while (rb_next_batch(call, survey->batches)) {
         RB_TRY(survey->features ? ROWBIN_OK : begin_survey(call, survey));
-        const struct rb_held *mark = call->held;
         RB_TRY(read_batch(call, survey));
-        if (!survey->sample.uploaded) { // which the fit needs
-            rb_call_release_to(call, mark);
-        }
     }
     RB_TRY(survey->batches->status);
     RB_REQUIRE(call->error, survey->sample.count > 0,

@@ -32,7 +32,8 @@ rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_r
 bool rb_goes_up_whole(const rb_call *call, const rb_row_sample *sample);
 
 // For such a sample, if `picks` are all of it, in order, and the columns are neither coded nor
-// text. The values never lie in `data`, and the bus takes some while others are picked.
+// text. The bus takes some values while others are picked. They go to scratch, which the call must
+// hold until the fit ends, and `data` is freed.
 rowbin_status rb_upload_picks(rb_call *call, rb_row_sample *sample, const rb_arrow_column *columns,
                               const rb_pick *picks);
 
