@@ -8,6 +8,9 @@ namespace {
 
 // On a multiprocessor at once. With more, a search would spill its registers.
 template <bool ALL_PLAIN> constexpr int SEARCHING_BLOCKS = ALL_PLAIN ? 10 : 8;
+// For each multiprocessor: a few waves. Most rounds have far fewer items, and even an empty block
+// takes time.
+constexpr int MOST_WIDE_BLOCKS = 40;
 constexpr int SEARCHED_SHARE = 8;            // bins for each member of a team
 constexpr size_t MOST_HELD_BYTES = 32 << 10; // by a block; more would leave room for too few
 
@@ -73,9 +76,8 @@ __global__ void __launch_bounds__(SEARCHING_THREADS, SEARCHING_BLOCKS<ALL_PLAIN>
 
 // Dense features with many bins. The smaller child's histogram is whole as it comes, so a block
 // takes a feature and each of its two warps a child.
-static_assert(SEARCHING_THREADS == 2 * WARP);
-
 template <class Visit> __device__ void for_each_wide_feature(const rb_growth &g, Visit visit) {
+    static_assert(SEARCHING_THREADS == 2 * WARP);
     const uint32_t features = g.splitter.features, items = g.progress->openings * features;
     for (uint32_t item = blockIdx.x; item < items; item += gridDim.x) {
         const rb_opening opening = g.openings[item / features];
@@ -130,8 +132,8 @@ __device__ void hold_feature(const rb_growth &g, const rb_opening &opening, int6
     }
 }
 
-// The same if all searches are plain. Those are short enough to be slowed by waiting for one load
-// after another, so the block first brings the bins to shared memory, all at once.
+// Wide features whose searches are all plain. Those are short enough to be slowed by waiting for
+// one load after another, so the block first brings the bins to shared memory, all at once.
 __global__ void __launch_bounds__(SEARCHING_THREADS, SEARCHING_BLOCKS<true>)
     try_held_features(const __grid_constant__ rb_growth g) {
     extern __shared__ Bin held[];
@@ -178,9 +180,7 @@ rowbin_status make_offers(rb_call *call, const rb_growth *g, int64_t items) {
         return launch(call, try_features<false>,
                       early(grid_of_searchers(g->searchers, items, team)), *g, team);
     }
-    // A few waves: most rounds have far fewer items, and even an empty block takes time.
-    const int64_t blocks =
-        rb_min(items, 4 * SEARCHING_BLOCKS<true> * call->device->multiprocessors);
+    const int64_t blocks = rb_min(items, MOST_WIDE_BLOCKS * call->device->multiprocessors);
     const size_t held_bytes = 2 * g->splitter.most_bins * sizeof(Bin);
     return all_plain && held_bytes <= MOST_HELD_BYTES
                ? launch(call, try_held_features, early({blocks, SEARCHING_THREADS, held_bytes}), *g)

@@ -1,6 +1,4 @@
-// How a GPU routes rows. Each listed row has the number of the bud where it rests, and a round
-// passes over them in their own order: a gather through each bud's list would touch a line of
-// memory a row.
+// What the kernels of a growing tree share.
 #pragma once
 
 #include "kernels/device/launch.cuh"
@@ -15,6 +13,8 @@ struct alignas(16) Fork {
     int32_t left_bin; // its one listed bin, or -1 for none, or SEVERAL
 };
 
+// Each listed row has the number of the bud where it rests, and a round passes over them in their
+// own order: a gather through each bud's list would touch a line of memory a row.
 struct Routing {
     Fork *forks;     // [buds]
     int32_t *leaves; // [buds]: the leaf of the finished tree that each is or lies under

@@ -1,4 +1,4 @@
-// The steps that visit buds. One block takes each of them.
+// The steps that visit buds. One block does that in each of them.
 #include "kernels/device/device.h"
 #include "kernels/device/warp.cuh"
 #include "kernels/grow/cuda.cuh"
@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(THREADS) choose(const __grid_constant__ rb_gro
     }
 }
 
-// Not by rb_is_usable, which needs what the first block is still working out.
+// Not by rb_is_usable, since the first block is still working out `is_searched`.
 __device__ void clear_builds(const rb_growth &g, rb_team team) {
     for_each_feature(g, team, 1, [&](const rb_opening &opening, int64_t feature) {
         if (g.usable[opening.bud * g.splitter.features + feature]) {

@@ -48,7 +48,7 @@ typedef struct rb_progress {
     int32_t free_tables, used_tables, next_victim;
     int32_t unmasked;   // features
     bool goes_by_level; // each round so far has opened every bud that was in reach
-    double bar;         // the least key that is in reach
+    double bar;         // keys below it are out of reach
 } rb_progress;
 
 typedef struct rb_table_use {
@@ -183,14 +183,14 @@ size_t rb_small_buds_workspace_bytes(const rb_device *device, const rb_growth *g
 rowbin_status rb_pack_gradients(rb_call *call, const rb_growth *g);
 // Fills the root's list, and adds its rows to `root`, which starts at zero.
 rowbin_status rb_list_root(rb_call *call, const rb_growth *g);
-// By its end the root's table is clear, unless builds are staged.
+// Unless builds are staged, this and rb_make_children clear the usable features in their tables.
 rowbin_status rb_start_tree(rb_call *call, const rb_growth *g);
 
 // May open any number of buds that are not worth a round.
 rowbin_status rb_open_small_buds(rb_call *call, const rb_growth *g, void *workspace);
 rowbin_status rb_choose_openings(rb_call *call, const rb_growth *g);
 rowbin_status rb_send_rows(rb_call *call, const rb_growth *g, int64_t openings);
-// By its end the rows of each build are in its list, and its table is likewise clear.
+// By its end the rows of each build are in its list.
 rowbin_status rb_make_children(rb_call *call, const rb_growth *g, int64_t builds);
 // After rb_add_rows.
 rowbin_status rb_search_children(rb_call *call, const rb_growth *g, int64_t openings);

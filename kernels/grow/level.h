@@ -16,9 +16,9 @@ RB_INLINE int32_t rb_count_keys(const rb_growth *g, int32_t first, int32_t end, 
 }
 
 // Best-first order comes to a split only after every one with a higher key. So a key is out of
-// reach if it is below a bar that a whole tree's worth of others meet. The bar lies between the
-// last and the root's key. Keys are positive, and so ordered as their bits are, which are bisected
-// until they are near enough.
+// reach if it is below a bar that a whole tree's worth of others meet. That lies between the last
+// round's bar and the root's key. Keys are positive, and so ordered as their bits are, which are
+// bisected until they are near enough.
 RB_INLINE double rb_raise_bar(const rb_growth *g, const rb_progress *p) {
     const uint64_t near_enough = (uint64_t)1 << 38;
     uint64_t low = rb_double_bits(p->bar), high = rb_double_bits(g->keys[0]) + 1;

@@ -185,7 +185,7 @@ RB_INLINE bool rb_has_nan_choice(const rb_search *s) {
     return s->kind.has_missing && s->bins.count > 2;
 }
 
-// The bin that a walk takes at a step, which counts from 0.
+// The bin that a walk over numbers takes at a step, which counts from 0.
 RB_INLINE int32_t rb_bin_in_order(const rb_search *s, int walk, int32_t step) {
     return walk == RB_DOWN ? s->bins.count - 1 - rb_has_nan_choice(s) - step : step;
 }
