@@ -59,21 +59,11 @@ rowbin_status rb_add_dense_rows(rb_call *call, rb_passes *passes, void *values, 
     return pieces->status;
 }
 
-// The next piece goes up before this one's count is read, or the bus would run dry at every wait.
-static rowbin_status mark_dense_piece(rb_call *call, rb_passes *passes, bool *has_next) {
+static rowbin_status mark_dense_piece(rb_call *call, rb_passes *passes) {
     passes->marked.count = passes->marked.rows * passes->table.features;
     RB_TRY(rb_clear_tally(call, passes));
     RB_TRY(bin_piece(call, passes, passes->marked.marks, sizeof(rb_mark)));
-    void *counted;
-    RB_TRY(rb_mark_create(call, &counted));
-    *has_next = rb_next_piece(call, &passes->pieces);
-    rowbin_status status = passes->pieces.status;
-    if (status == ROWBIN_OK) {
-        status = rb_copy_at_mark(call, counted, &passes->marked_stored, &passes->tally->gain,
-                                 sizeof passes->marked_stored);
-    }
-    rb_mark_destroy(call->device->memory, counted);
-    return status;
+    return rb_read_stored(call, passes, &passes->marked_stored);
 }
 
 // ---- CSR input ----------------------------------------------------------------------------------
@@ -117,25 +107,10 @@ static rowbin_status mark_csr_piece(rb_call *call, rb_passes *passes) {
 
 // ---- Either -------------------------------------------------------------------------------------
 
-// And moves the walk on to the next.
-static rowbin_status mark_piece(rb_call *call, rb_passes *passes, bool *has_next) {
-    rb_pieces *pieces = &passes->pieces;
-    if (passes->marked.rows < pieces->count) {
-        passes->marked = passes->room;
-        passes->marked.rows = pieces->piece.count;
-        if (!pieces->x.is_csr) {
-            return mark_dense_piece(call, passes, has_next);
-        }
-        RB_TRY(mark_csr_piece(call, passes));
-    }
-    *has_next = rb_next_piece(call, pieces);
-    return pieces->status;
-}
-
-static rowbin_status place_marked(rb_call *call, const rb_passes *passes, rb_destination to,
-                                  int64_t rows_before, int64_t stored_before) {
+static rowbin_status place_piece(rb_call *call, const rb_passes *passes, rb_destination to,
+                                 int64_t stored_before) {
     const struct rb_held *mark = call->held;
-    to.rows_before = rows_before;
+    to.rows_before = passes->pieces.piece.first_row;
     to.values_before = to.row_ptr ? stored_before : to.rows_before * passes->table.features;
     RB_TRY(
         (to.row_ptr ? rb_place_sparse : rb_place_dense)(call, passes->table, passes->marked, to));
@@ -151,13 +126,14 @@ static rowbin_status run_pieces(rb_call *call, rb_passes *passes, const rb_desti
         RB_TRY(make_room(call, &pieces->x, &passes->room));
     }
     pieces->most_entries = piece_entries(call, &pieces->x);
-    *stored = 0;
-    for (bool has_piece = rb_next_piece(call, pieces); has_piece;
-         *stored += passes->marked_stored) {
-        const int64_t first_row = pieces->piece.first_row;
-        RB_TRY(mark_piece(call, passes, &has_piece));
+    for (*stored = 0; rb_next_piece(call, pieces); *stored += passes->marked_stored) {
+        if (passes->marked.rows < pieces->count) {
+            passes->marked = passes->room;
+            passes->marked.rows = pieces->piece.count;
+            RB_TRY((pieces->x.is_csr ? mark_csr_piece : mark_dense_piece)(call, passes));
+        }
         if (to && (!to->row_ptr || *stored + passes->marked_stored <= room)) {
-            RB_TRY(place_marked(call, passes, *to, first_row, *stored));
+            RB_TRY(place_piece(call, passes, *to, *stored));
         }
     }
     return pieces->status;
