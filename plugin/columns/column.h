@@ -134,6 +134,8 @@ bool rb_has_values(const rb_arrow_column *column, int64_t rows);
 // Words the error for a row that was found broken.
 rowbin_status rb_refuse_row(const rb_arrow_column *column, int64_t row, rowbin_error *error);
 
+RB_INLINE int rb_real_bytes(bool is_wide) { return is_wide ? sizeof(double) : sizeof(float); }
+
 RB_INLINE void rb_put_real(void *to, bool is_wide, int64_t i, double value) {
     if (is_wide) {
         ((double *)to)[i] = value;

@@ -92,7 +92,7 @@ static void note_broken(filling *job, uint64_t place) {
 
 // Entries are numbered column by column. `gap` is how many to skip in `to` between columns.
 static void fill(filling *job, int64_t begin, int64_t end, char *to, int64_t gap) {
-    const int bytes = job->is_wide ? sizeof(double) : sizeof(float);
+    const int bytes = rb_real_bytes(job->is_wide);
     for (int64_t at = begin, run; at < end; at += run) {
         const int64_t f = at / job->count, i = at % job->count, row = job->first + i * job->step;
         const rb_arrow_column *column = &job->matched->columns[f];
@@ -111,13 +111,12 @@ static void fill(filling *job, int64_t begin, int64_t end, char *to, int64_t gap
 static void fill_in_place(void *filling, int64_t begin, int64_t end, int worker) {
     struct filling *job = filling;
     const int64_t offset = begin / job->count * job->stride + begin % job->count;
-    fill(job, begin, end, job->to + offset * (job->is_wide ? sizeof(double) : sizeof(float)),
-         job->stride - job->count);
+    fill(job, begin, end, job->to + offset * rb_real_bytes(job->is_wide), job->stride - job->count);
 }
 
 static void fill_upload(void *filling, void *piece, size_t offset, size_t piece_bytes) {
     struct filling *job = filling;
-    const size_t bytes = job->is_wide ? sizeof(double) : sizeof(float);
+    const size_t bytes = rb_real_bytes(job->is_wide);
     fill(job, (int64_t)(offset / bytes), (int64_t)((offset + piece_bytes) / bytes), piece, 0);
 }
 
@@ -126,8 +125,9 @@ static rowbin_status run_filling(rb_call *call, rb_matched *matched, filling job
     job.matched = matched;
     job.broken = UINT64_MAX;
     job.is_counted = job.step == 1 && job.first == matched->counted_rows;
-    RB_TRY(uploads ? rb_upload(call, job.to, entries * (job.is_wide ? 8 : 4), fill_upload, &job)
-                   : rb_parallel(call, entries, TASK_ENTRIES, fill_in_place, &job));
+    RB_TRY(uploads
+               ? rb_upload(call, job.to, entries * rb_real_bytes(job.is_wide), fill_upload, &job)
+               : rb_parallel(call, entries, TASK_ENTRIES, fill_in_place, &job));
     matched->counted_rows += job.is_counted ? job.count : 0;
     return job.broken == UINT64_MAX ? ROWBIN_OK
                                     : rb_refuse_row(&matched->columns[job.broken >> 32],

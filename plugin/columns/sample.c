@@ -25,8 +25,8 @@ static rowbin_status make_room(rb_call *call, rb_row_sample *sample, int64_t cou
     rb_row_sample next = *sample;
     next.is_wide = is_wide;
     next.capacity = sample->total_rows ? sample->size : rb_min(4 * count, sample->size);
-    RB_TRY(rb_host_allocate(next.capacity * next.features * rb_sample_value_bytes(&next),
-                            &next.data, call->error));
+    RB_TRY(rb_host_allocate(next.capacity * next.features * rb_real_bytes(is_wide), &next.data,
+                            call->error));
     const rb_dtype dtype = sample->is_wide ? RB_FLOAT64 : RB_FLOAT32;
     for (int64_t f = 0; sample->count > 0 && f < next.features && !rb_is_stopped(&call->watch);
          f++) {
@@ -72,7 +72,7 @@ rowbin_status rb_pick_rows(rb_call *call, rb_row_sample *sample, int64_t first_r
 }
 
 static int64_t bytes_of(const rb_row_sample *sample) {
-    return sample->count * sample->features * rb_sample_value_bytes(sample);
+    return sample->count * sample->features * rb_real_bytes(sample->is_wide);
 }
 
 bool rb_goes_up_whole(const rb_call *call, const rb_row_sample *sample) {
@@ -87,7 +87,7 @@ typedef struct picking {
 
 static void pick_piece(void *job, void *piece, size_t offset, size_t piece_bytes) {
     const picking *picking = job;
-    const int64_t rows = picking->sample->count, bytes = rb_sample_value_bytes(picking->sample);
+    const int64_t rows = picking->sample->count, bytes = rb_real_bytes(picking->sample->is_wide);
     const int64_t begin = (int64_t)offset / bytes, end = begin + (int64_t)piece_bytes / bytes;
     for (int64_t at = begin, run; at < end; at += run) {
         const int64_t place = at % rows;

@@ -40,10 +40,6 @@ rowbin_status rb_upload_picks(rb_call *call, rb_row_sample *sample, const rb_arr
 // The sample as a matrix to fit on. Its columns may be gone from the host afterwards.
 rowbin_status rb_finish_row_sample(rb_call *call, rb_row_sample *sample, rb_matrix *matrix);
 
-static inline int rb_sample_value_bytes(const rb_row_sample *sample) {
-    return sample->is_wide ? sizeof(double) : sizeof(float);
-}
-
 static inline void *rb_sample_column(const rb_row_sample *sample, int64_t f) {
-    return (char *)sample->data + f * sample->capacity * rb_sample_value_bytes(sample);
+    return (char *)sample->data + f * sample->capacity * rb_real_bytes(sample->is_wide);
 }
